@@ -1,0 +1,44 @@
+"""What can be seen on a frame: the seam between any source and any reasoner."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from stillthere.core.boxes import Box, Size
+from stillthere.core.camera import CameraMotion
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One object that is at least partly in view."""
+
+    id: int
+    box: Box
+    """The whole object, hidden parts too, as far as the source can tell."""
+    score: float = 1.0
+    """The probability that the box is on the object that it claims to be on."""
+    label: str | None = None
+    visibility: float | None = None
+    """The share of it in view."""
+    in_front_of: tuple[int, ...] = ()
+    """Objects that it hides in part, or that vanished into it and have not shown since."""
+    might_be: tuple[tuple[int, float], ...] = ()
+    """Other ids that it may have had until now, each with its probability.
+
+    A source says this once for each mix-up, on the frame where the look-alikes part.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class FrameSightings:
+    """Everything that was seen on one frame. Ids are unique within it."""
+
+    index: int
+    time: float
+    size: Size
+    sightings: tuple[Sighting, ...] = ()
+    camera: CameraMotion | None = None
+    """From the frame handled before this one to this one. None where the source cannot tell."""
+
+    def find(self, object_id: int) -> Sighting | None:
+        return next((seen for seen in self.sightings if seen.id == object_id), None)
