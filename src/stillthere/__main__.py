@@ -1,0 +1,3 @@
+from stillthere.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""A folder of images, read as a video."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stillthere.core.boxes import Size
+from stillthere.core.errors import InputError
+from stillthere.core.frames import Frame, Image
+from stillthere.video.base import Frames, Video, check_size, shrunk_size
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame2 before frame10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+
+
+class ImageFolder(Video):
+    """One frame an image, in the order in which a person would sort their names."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        super().__init__(path)
+        names = (
+            file.name
+            for file in path.iterdir()
+            if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")
+        )
+        self.names = sorted(names, key=natural_key)
+        if not self.names:
+            raise InputError(
+                f"{path} holds no images.\n"
+                "Name a folder with one .jpg or .png a frame, or a video file."
+            )
+        if fps is None:
+            raise InputError(
+                f"{path} is a folder of images, which have no frame rate of their own.\n"
+                "Give it, for example --fps 30."
+            )
+        self.fps = fps
+        self.frame_count_hint = len(self.names)
+        height, width = self._load(0).shape[:2]
+        self.size = Size(width, height)
+        check_size(self.size, path / self.names[0])
+
+    def count(self) -> int:
+        return len(self.names)
+
+    def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames:
+        shrunk = shrunk_size(self.size, longest_side)
+        for index in range(len(self.names))[start:end]:
+            image = self._load(index)
+            if image.shape[1::-1] != self.size:
+                raise InputError(
+                    f"{self.path / self.names[index]} is {image.shape[1]}x{image.shape[0]}, but "
+                    f"the first image is {self.size.width}x{self.size.height}.\n"
+                    "Keep only the video's frames in the folder."
+                )
+            if shrunk != self.size:
+                image = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA))
+            rgb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+            yield Frame(index, index / self.fps, rgb, self.size)
+
+    def _load(self, index: int) -> Image:
+        """Upright by its EXIF tag, and BGR."""
+        file = self.path / self.names[index]
+        try:
+            # cv2.imread cannot open every Unicode path on Windows.
+            image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
+        except (OSError, cv2.error):
+            image = None
+        if image is None:
+            raise InputError(f"{file} is not an image that can be read.\nReplace or remove it.")
+        return np.asarray(image)
