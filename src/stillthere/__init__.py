@@ -1,0 +1,68 @@
+"""Track an object in a video, also while it is behind, inside or carried by something."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stillthere.core.boxes import Box
+    from stillthere.core.errors import InputError, ModelError, StillthereError
+    from stillthere.core.estimates import State
+    from stillthere.core.prompts import Correction
+    from stillthere.core.rows import Row, TrackedFrame
+    from stillthere.drawing.rendering import render
+    from stillthere.tracking.events import Event
+    from stillthere.tracking.result import Result, read_result
+    from stillthere.tracking.run import track
+    from stillthere.tracking.stored import reason
+    from stillthere.tracking.tracker import Tracker
+    from stillthere.video.opening import open_video
+
+__all__ = [
+    "Box",
+    "Correction",
+    "Event",
+    "InputError",
+    "ModelError",
+    "Result",
+    "Row",
+    "State",
+    "StillthereError",
+    "TrackedFrame",
+    "Tracker",
+    "open_video",
+    "read_result",
+    "reason",
+    "render",
+    "track",
+]
+
+# Each name is imported on first use, so that `--help` loads nothing heavy.
+_HOMES = {
+    "Box": "core.boxes",
+    "Correction": "core.prompts",
+    "Event": "tracking.events",
+    "InputError": "core.errors",
+    "ModelError": "core.errors",
+    "Result": "tracking.result",
+    "Row": "core.rows",
+    "State": "core.estimates",
+    "StillthereError": "core.errors",
+    "TrackedFrame": "core.rows",
+    "Tracker": "tracking.tracker",
+    "open_video": "video.opening",
+    "read_result": "tracking.result",
+    "reason": "tracking.stored",
+    "render": "drawing.rendering",
+    "track": "tracking.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stillthere' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"stillthere.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

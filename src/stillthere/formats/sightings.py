@@ -25,9 +25,9 @@ VERSION = 1
 class StoredSightings:
     """What a source saw. Each pass is a stretch of its own for a reasoner."""
 
-    frames: list[FrameSightings]
+    frames: Sequence[FrameSightings]
     """The forward pass."""
-    backwards: list[FrameSightings]
+    backwards: Sequence[FrameSightings]
     """From the forward pass's first frame down to frame 0. Empty unless it was tracked so."""
     targets: tuple[int, ...]
     names: dict[int, str]

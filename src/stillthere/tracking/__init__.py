@@ -1,0 +1,1 @@
+"""Joins a source of sightings to a reasoner, and holds what comes of it."""
