@@ -1,0 +1,1 @@
+"""Many jobs at once. Import the module that you need."""

@@ -1,0 +1,119 @@
+"""Runs independent jobs on all cores. The pool is a standard `Executor`, as a cluster's is."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from stillthere.core.errors import InputError, StillthereError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with the stage's name, the steps done, and the steps in all."""
+
+_TASKS_AHEAD_PER_WORKER = 8
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    """A `Progress` that shows nothing."""
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_jobs(
+    job: Callable[[Task], Result], tasks: Sequence[Task], *, workers: int | None = None
+) -> Generator[Result, None, None]:
+    """Yield `job(task)` for each task, in order. The first failure stops the rest and is raised.
+
+    `workers` defaults to all cores; one worker runs in this process. Jobs and tasks must pickle,
+    and a script that asks for several workers needs an `if __name__ == "__main__"` guard.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers {workers} is too few.\nGive 1 or more.")
+    workers = min(workers or usable_cores(), len(tasks))
+    if workers <= 1:
+        yield from map(job, tasks)
+        return
+    with _local_pool(workers) as pool:
+        yield from _in_order(pool, job, tasks, ahead=workers * _TASKS_AHEAD_PER_WORKER)
+
+
+def _in_order(
+    pool: Executor, job: Callable[[Task], Result], tasks: Sequence[Task], *, ahead: int
+) -> Iterator[Result]:
+    running: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(job, task))
+            if len(running) >= ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except BrokenExecutor:
+        raise StillthereError(
+            "A worker process died, perhaps for lack of memory.\n"
+            "Run the command again with fewer --workers."
+        ) from None
+
+
+@contextmanager
+def _local_pool(workers: int) -> Iterator[Executor]:
+    # Forking is unsafe once OpenCV, Numba or PyTorch has started threads.
+    context = multiprocessing.get_context("spawn")
+    lifeline, held_end = context.Pipe(duplex=False)
+    with (
+        _one_thread_each(),
+        lifeline,
+        held_end,
+        ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool,
+    ):
+        try:
+            yield pool
+        except BaseException:
+            held_end.close()
+            raise
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """Libraries read these as they load, which is before a worker runs any code of ours."""
+    unset = [name for name in _THREAD_LIMITS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+def _start_worker(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end as soon as it gives up or is killed."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,81 @@
+"""`stillthere evaluate`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from stillthere.cli.progress import progress_bars
+
+
+def evaluate(
+    split: Annotated[
+        Path, Argument(metavar="SPLIT", help="A folder in the LA-CATER layout, such as test_data.")
+    ],
+    model: Annotated[
+        str, Option(metavar="NAME", help="belief, last-seen, heuristic, or tracker (needs videos).")
+    ] = "belief",
+    perception: Annotated[
+        str | None,
+        Option(
+            metavar="FOLDER",
+            help="The boxes that the model sees: a folder in SPLIT, or a path. "
+            "Not needed if SPLIT has only one.",
+        ),
+    ] = None,
+    live: Annotated[bool, Option("--live", help="Let no frame use later ones.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print everything as one JSON object.")] = False,
+    rows: Annotated[
+        Path | None, Option("--rows", "-o", metavar="FILE", help="Write a CSV row for each video.")
+    ] = None,
+    jitter: Annotated[
+        float, Option(metavar="PX", help="Add Gaussian noise to each coordinate of each box.")
+    ] = 0.0,
+    drop: Annotated[
+        float, Option(metavar="SHARE", help="Drop this share of the boxes, such as 0.03.")
+    ] = 0.0,
+    seed: Annotated[int, Option(metavar="N", help="The seed of --jitter and --drop.")] = 0,
+    snitch: Annotated[
+        bool, Option("--snitch", help="Also score CATER's task: the snitch's last floor cell.")
+    ] = False,
+    cells: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Take the videos and true cells from a CATER task list."),
+    ] = None,
+    weights: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="DaSiamRPN's ONNX files, for tracker. Otherwise it is CSRT."),
+    ] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="Score only the first N videos.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes to use.  [default: all cores]")
+    ] = None,
+) -> None:
+    """Score a model on an LA-CATER split, by the paper's measures."""
+    from stillthere.core.outputs import atomic_text, check_outputs
+    from stillthere.lab import evaluation, summaries
+    from stillthere.lab.models import Model
+    from stillthere.lab.perceptions import Noise
+    from stillthere.lab.splits import Split
+
+    opened = Split.open(split)
+    trial = evaluation.Trial(
+        opened,
+        opened.perception_folder(perception),
+        Model(model, live, weights),
+        Noise(jitter, drop, seed),
+        snitch_task=snitch,
+        task_list=cells,
+    )
+    if rows is not None:
+        check_outputs([rows], trial.input_files())
+    with progress_bars() as progress:
+        scores = evaluation.evaluate(trial, limit=limit, workers=workers, progress=progress)
+    summary = summaries.summarize(trial, scores)
+    if rows is not None:
+        with atomic_text(rows) as file:
+            summaries.write_rows(summary, file)
+    print(json.dumps(summary, allow_nan=False) if as_json else summaries.as_text(summary))

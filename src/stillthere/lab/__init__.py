@@ -1,0 +1,1 @@
+"""Data sets and evaluation. Import the module that you need."""
