@@ -24,6 +24,12 @@ class Camera:
     axes: Floats
     """Frames x 3 x 3, or 1 x 3 x 3. The rows point right, down and forward."""
 
+    def __post_init__(self) -> None:
+        if min(self.size) < 1:
+            raise InputError(
+                f"A picture of {self.size[0]}x{self.size[1]} has no pixels. Give sides of 1 or more."
+            )
+
     @classmethod
     def looking_at(
         cls, position: ArrayLike, target: ArrayLike, *, size: Size, focal_px: float
@@ -62,5 +68,5 @@ class Camera:
 
     def resized(self, size: Size) -> Camera:
         """The same view, with the same horizontal field, in a picture of another size."""
-        focal_px = self.focal_px * size.width / self.size.width
-        return Camera(size, focal_px, self.positions, self.axes)
+        focal_px = self.focal_px * size[0] / self.size.width
+        return Camera(Size(*size), focal_px, self.positions, self.axes)

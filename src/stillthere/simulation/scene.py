@@ -17,6 +17,9 @@ Color = tuple[int, int, int]
 SNITCH_TUBE = 0.2
 """The radius of a snitch's wire, as a share of its rings' radius."""
 
+POOL_DEPTH = 0.6
+"""The share of their brightness that the floor and the wall lose far from the origin."""
+
 
 class Shape(StrEnum):
     """Each is centred on its body's origin, with its axis along the body's z."""
@@ -80,6 +83,11 @@ class Body:
         top = {Shape.CONE: 0.0, Shape.CUP: self.taper}.get(self.shape, 1.0) * self.radius
         return self.radius, top, usual if self.half_height is None else self.half_height
 
+    @property
+    def pattern_repeats(self) -> int:
+        """How often the pattern goes around the body: a whole number, so that it has no seam."""
+        return max(round(2 * np.pi * self.radius / self.material.pattern_size), 1)
+
 
 @dataclass(frozen=True, slots=True)
 class Light:
@@ -94,7 +102,15 @@ class Light:
     """Its angular radius in radians, which sets how soft its shadows are."""
 
 
-STUDIO_FLOOR = Material((128, 128, 128))
+@dataclass(frozen=True, slots=True)
+class Wall:
+    """An endless backdrop that stands on the floor at `y` and faces lower y."""
+
+    y: float
+    material: Material
+
+
+STUDIO_FLOOR = Material((150, 149, 148))
 STUDIO_LIGHTS = (
     Light((0.30, -0.75, 0.75), 0.50, (255, 248, 238), softness=0.20),
     Light((-0.75, -0.45, 0.55), 0.28, (232, 240, 255), softness=0.12),
@@ -110,7 +126,10 @@ class Scene:
     bodies: tuple[Body, ...]
     fps: float = 24.0
     floor: Material = STUDIO_FLOOR
+    wall: Wall | None = None
     lights: tuple[Light, ...] = STUDIO_LIGHTS
+    pool_radius: float = 9.0
+    """How far from the origin the floor and the wall have dimmed halfway to their darkest."""
     ambient: float = 0.3
     """The strength of the even light from the sky."""
     shutter: float = 0.0
@@ -141,6 +160,12 @@ class Scene:
 
     def index_of(self, name: str) -> int:
         return [body.name for body in self.bodies].index(name)
+
+
+def linear(color: Color) -> Floats:
+    """An sRGB colour as amounts of light, from 0 to 1."""
+    level = np.asarray(color) / 255
+    return np.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)
 
 
 def turned_about(axis: ArrayLike, angles: ArrayLike) -> Floats:

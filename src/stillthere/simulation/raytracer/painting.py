@@ -1,0 +1,278 @@
+"""The loops over pixels.
+
+Shadows on the floor and the wall are soft, so they are worked out on a coarse grid and blended.
+The picture is painted in tiles, and a tile that nothing has changed is left as it is.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stillthere.simulation.raytracer.records import NO_WALL, Record, Records
+from stillthere.simulation.raytracer.shading import (
+    backdrop_light,
+    backdrop_point,
+    body_color,
+    light_past,
+    may_crowd,
+    may_shadow,
+    plane_albedo,
+)
+from stillthere.simulation.raytracer.solids import (
+    distance_to_backdrop,
+    meet,
+    ray_through,
+    seen_from,
+)
+from stillthere.simulation.raytracer.vectors import (
+    Vector,
+    along,
+    compiled,
+    inner,
+    mixed,
+    scaled,
+    times,
+    vector,
+)
+
+TILE = 8
+_EDGE_SAMPLES = 8
+_MOST_SAMPLES = 16
+_BLUR_PX_A_SAMPLE = 1.5
+_SAMPLES_A_SHADING = 3
+
+_LIGHT = np.linspace(0, 1, 4096)
+_SRGB = np.rint(
+    255 * np.where(_LIGHT <= 0.0031308, 12.92 * _LIGHT, 1.055 * _LIGHT ** (1 / 2.4) - 0.055)
+).astype(np.uint8)
+# The R2 sequence: any number of its first points cover a pixel evenly.
+_SPOTS = (0.5 + np.arange(_MOST_SAMPLES)[:, None] * np.array([0.7548776662, 0.5698402910])) % 1
+
+
+@inner
+def _mark(stale: Records, x1: float, y1: float, x2: float, y2: float) -> None:
+    rows, columns = stale.shape
+    for row in range(max(int(y1 // TILE), 0), min(int(y2 // TILE) + 1, rows)):
+        for column in range(max(int(x1 // TILE), 0), min(int(x2 // TILE) + 1, columns)):
+            stale[row, column] = True
+
+
+@inner
+def _may_change(lamps: Records, solid: Record, point: Vector, margin: float) -> bool:
+    for lamp in lamps:  # noqa: SIM110 (Numba has no generators here)
+        if may_shadow(solid, lamp, point, margin):
+            return True
+    return False
+
+
+@compiled
+def relight(
+    view: Record,
+    lamps: Records,
+    solids: Records,
+    moved: Records,
+    everything: bool,
+    grid: Records,
+    step: int,
+    stale: Records,
+    casters: Records,
+) -> None:
+    """Update the light `grid` and who may shadow whom, and mark the tiles that need painting.
+
+    `moved` holds the old and the new pose of each body that has changed.
+    """
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            x, y = float(column * step), float(row * step)
+            point = backdrop_point(view, ray_through(view, x, y))
+            touched = everything
+            for solid in moved:
+                touched = (
+                    touched or may_crowd(solid, point) or _may_change(lamps, solid, point, 0.0)
+                )
+            if touched:
+                light = backdrop_light(view, lamps, solids, point)
+                if everything or light != vector(grid[row, column]):
+                    for channel in range(3):
+                        grid[row, column, channel] = light[channel]
+                    _mark(stale, x - step, y - step, x + step - 1, y + step - 1)
+    for solid in moved:
+        _mark(stale, solid.box[0] - 1, solid.box[1] - 1, solid.box[2] + 1, solid.box[3] + 1)
+    for index, solid in enumerate(solids):
+        center = vector(solid.center)
+        for mover in moved:
+            if _may_change(lamps, mover, center, solid.reach):
+                _mark(stale, solid.box[0] - 1, solid.box[1] - 1, solid.box[2] + 1, solid.box[3] + 1)
+        for lamp in range(len(lamps)):
+            count = 0
+            for other in range(len(solids)):
+                if other != index and may_shadow(solids[other], lamps[lamp], center, solid.reach):
+                    casters[index, lamp, count] = other
+                    count += 1
+            casters[index, lamp, count] = -1
+
+
+@inner
+def gather(solids: Records, x1: float, y1: float, x2: float, y2: float, near: Records) -> int:
+    """List in `near` the solids that may show in a rectangle, and return how many there are."""
+    count = 0
+    for index in range(len(solids)):
+        box = solids[index].box
+        if box[0] - 1 < x2 and box[2] + 1 > x1 and box[1] - 1 < y2 and box[3] + 1 > y1:
+            near[count] = index
+            count += 1
+    return count
+
+
+@inner
+def first_met(
+    view: Record, solids: Records, near: Records, count: int, ray: Vector, moment: float
+) -> tuple[int, int, float]:
+    """The index of the nearest solid along a ray, or -1, with its face and its distance."""
+    index, face, distance = -1, 0, distance_to_backdrop(view, ray)
+    for place in range(count):
+        length, met_face = meet(solids[near[place]], vector(view.eye), ray, moment)
+        if length < distance:
+            index, face, distance = near[place], met_face, length
+    return index, face, distance
+
+
+@inner
+def _backdrop_color(
+    view: Record, paints: Records, tiles: Records, grid: Records, step: int, x: int, y: int
+) -> Vector:
+    across, down = (x + 0.5) / step, (y + 0.5) / step
+    column, row = int(across), int(down)
+    across, down = across - column, down - row
+    upper = mixed(_node(grid, row, column), _node(grid, row, column + 1), across)
+    lower = mixed(_node(grid, row + 1, column), _node(grid, row + 1, column + 1), across)
+    light = mixed(upper, lower, down)
+    if view.wall_y == NO_WALL and paints[0].pattern == 0:
+        return times(vector(paints[0].color), light)
+    ray, on_wall = ray_through(view, x + 0.5, y + 0.5), 0.0
+    if view.wall_y != NO_WALL:
+        # The angle above the plane through the eye and the wall's foot, in pixels.
+        ahead, height = view.wall_y - view.eye[1], view.eye[2]
+        above = (ray[2] * ahead + ray[1] * height) / np.sqrt(ahead * ahead + height * height)
+        on_wall = min(max(0.5 + above * view.focal_px, 0.0), 1.0)
+    color = (0.0, 0.0, 0.0)
+    if on_wall < 1:
+        color = along(color, plane_albedo(view, paints[0], tiles, ray, 2), 1 - on_wall)
+    if on_wall > 0:
+        color = along(color, plane_albedo(view, paints[1], tiles, ray, 1), on_wall)
+    return times(color, light)
+
+
+@inner
+def _node(grid: Records, row: int, column: int) -> Vector:
+    return grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
+
+
+@inner
+def _find_shadows(
+    lamps: Records, solids: Records, casters: Records, index: int, point: Vector, lit: Records
+) -> None:
+    for lamp in range(len(lamps)):
+        share = 1.0
+        for place in range(len(solids)):
+            caster = casters[index, lamp, place]
+            if caster < 0 or share == 0:
+                break
+            if may_shadow(solids[caster], lamps[lamp], point, 0.0):
+                share *= light_past(solids[caster], lamps[lamp], point)
+        lit[lamp] = share
+
+
+@inner
+def _find_corners(
+    view: Record, solids: Records, near: Records, count: int, left: int, top: int, corners: Records
+) -> None:
+    """Note which face shows at each pixel corner of a tile: where they differ there is an edge."""
+    for row in range(TILE + 1):
+        for column in range(TILE + 1):
+            ray = ray_through(view, float(left + column), float(top + row))
+            index, face, _ = first_met(view, solids, near, count, ray, 0.0)
+            corners[row, column] = 4 * index + face
+
+
+@inner
+def _samples_needed(corners: Records, row: int, column: int, for_blur: int) -> int:
+    seen = corners[row, column]
+    if (
+        seen != corners[row, column + 1]
+        or seen != corners[row + 1, column]
+        or seen != corners[row + 1, column + 1]
+    ):
+        return max(for_blur, _EDGE_SAMPLES)
+    return 0 if seen < 0 and for_blur == 1 else for_blur
+
+
+@compiled
+def paint(
+    view: Record,
+    lamps: Records,
+    solids: Records,
+    paints: Records,
+    tiles: Records,
+    grid: Records,
+    step: int,
+    stale: Records,
+    casters: Records,
+    image: Records,
+) -> None:
+    """Paint the stale tiles of `image`."""
+    near = np.empty(len(solids), np.int64)
+    corners = np.empty((TILE + 1, TILE + 1), np.int64)
+    lit = np.empty(len(lamps))
+    eye = vector(view.eye)
+    for tile in range(stale.size):
+        tile_row, tile_column = divmod(tile, stale.shape[1])
+        if not stale[tile_row, tile_column]:
+            continue
+        left, top = tile_column * TILE, tile_row * TILE
+        count = gather(solids, float(left), float(top), float(left + TILE), float(top + TILE), near)
+        blur_px = 0.0
+        for place in range(count):
+            blur_px = max(blur_px, solids[near[place]].blur_px)
+        for_blur = min(1 + int(blur_px / _BLUR_PX_A_SAMPLE), _MOST_SAMPLES)
+        if count:
+            _find_corners(view, solids, near, count, left, top, corners)
+
+        for y in range(top, min(top + TILE, view.height)):
+            for x in range(left, min(left + TILE, view.width)):
+                samples = _samples_needed(corners, y - top, x - left, for_blur) if count else 0
+                total = color = (0.0, 0.0, 0.0)
+                hits, last_index, last_face, reuses = 0, -1, 0, 0
+                for sample in range(samples):
+                    moment = (sample + 0.5) / samples - 0.5
+                    ray = ray_through(view, x + _SPOTS[sample, 0], y + _SPOTS[sample, 1])
+                    index, face, distance = first_met(view, solids, near, count, ray, moment)
+                    if index < 0:
+                        continue
+                    point = along(eye, ray, distance)
+                    if index != last_index:
+                        _find_shadows(lamps, solids, casters, index, point, lit)
+                    if index != last_index or face != last_face or reuses == _SAMPLES_A_SHADING:
+                        solid = solids[index]
+                        own = seen_from(solid, point, moment)
+                        color = body_color(view, lamps, lit, tiles, solid, ray, own, face)
+                        color = min(color[0], 1.0), min(color[1], 1.0), min(color[2], 1.0)
+                        last_index, last_face, reuses = index, face, 0
+                    total = along(total, color, 1.0)
+                    hits, reuses = hits + 1, reuses + 1
+                if hits:
+                    total = scaled(total, 1 / samples)
+                if hits < max(samples, 1):
+                    behind = _backdrop_color(view, paints, tiles, grid, step, x, y)
+                    total = along(total, behind, 1 - hits / max(samples, 1))
+                for channel in range(3):
+                    level = min(max(total[channel], 0.0), 1.0)
+                    image[y, x, channel] = _SRGB[int(level * (len(_SRGB) - 1) + 0.5)]
+
+
+@compiled
+def add_grain(image: Records, noise: Records) -> None:
+    for pixel in range(len(noise)):
+        for channel in range(3):
+            level = image[3 * pixel + channel] + noise[pixel]
+            image[3 * pixel + channel] = min(max(level, 0), 255)
