@@ -1,0 +1,64 @@
+"""What a cover's own motion says about whether it holds the thing that it hides."""
+
+from __future__ import annotations
+
+from math import hypot
+
+from stillthere.reasoning.explanations import Loose
+from stillthere.reasoning.geometry import seating, side
+from stillthere.reasoning.tracks import INSTANT_S, MOMENT_S, Track
+
+ARRIVAL_S = 0.5
+SETTLED_WIDTHS_PER_S = 1.5
+SUREST_HOLD = 0.97
+
+
+def chance_of_holding(
+    loose: Loose, cover: Track, claimants: tuple[int, ...], shoved: float
+) -> float:
+    """The chance that this cover has the object, and does not just stand in front of it.
+
+    It is high for a cover that came to the object, has stopped against it, and stands squarely
+    around it. `shoved` is how strongly the object had to be moved to stay hidden behind it.
+    """
+    box, is_claimed = cover.box, cover.id in claimants
+    if not is_claimed and box.area < loose.box.area:
+        return 0.0
+    fit = seating(loose.box, box, loose.spread)
+    offered = loose.offers.get(cover.id, 0.0)
+    if is_claimed:
+        fit = 0.8 + 0.2 * fit
+    elif 0.02 + fit < 0.97 * offered:
+        return 0.0
+    is_new = cover.seen_at - cover.trail[0][0] < MOMENT_S
+    came = cover.travel(ARRIVAL_S).sure_distance > 0.25 * side(loose.box)
+    if is_claimed and shoved and came:
+        return min(1 - (1 - offered) * (1 - shoved), SUREST_HOLD)
+    came = came or ((is_new or is_claimed) and not loose.has_rolled)
+    vx, vy = cover.travel(INSTANT_S).velocity
+    slip = hypot(vx - loose.velocity[0], vy - loose.velocity[1]) / box.width
+    settled = 1 / (1 + (slip / SETTLED_WIDTHS_PER_S) ** 2)
+    chance = settled * (0.02 + (SUREST_HOLD - 0.02) * fit * came)
+    return chance if is_claimed or not claimants else 0.05 * chance
+
+
+def rise_of(holder: Track) -> float:
+    """The pixels by which a holder was lifted since its last sighting.
+
+    A lift goes straight up the picture. So does a slide away from the camera, but that shrinks.
+    """
+    trail = holder.trail
+    if len(trail) < 2:
+        return 0.0
+    last, before = trail[-1], trail[-2]
+    rise = before[4] - last[4] + last[6] - before[6]
+    if rise <= 0:
+        return 0.0
+    travel = holder.travel(INSTANT_S)
+    if not travel.sure_distance or -travel.dy < 2.5 * abs(travel.dx):
+        return 0.0
+    width = last[3] - last[1]
+    if -travel.dy < 0.5 * width * travel.seconds:
+        return 0.0
+    widest = max(s[3] - s[1] for s in list(trail)[-4:])
+    return rise if widest - width <= 3 * holder.jitter else 0.0

@@ -1,0 +1,174 @@
+"""Runs a belief for each hidden target, and for each hidden holder of one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import isfinite
+from typing import Protocol
+
+from stillthere.core.boxes import Box
+from stillthere.core.estimates import LOST, Estimate, State
+from stillthere.core.prompts import Correction
+from stillthere.core.seam import Estimates
+from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.reasoning.belief import Belief, View
+from stillthere.reasoning.explanations import Held, Loose, last_known
+from stillthere.reasoning.geometry import Grip, seated
+from stillthere.reasoning.scene import Scene
+
+
+class Witness(Protocol):
+    """Is told how each belief fares, so that hindsight can go back over it."""
+
+    def hidden(self, belief: Belief) -> None:
+        """The belief has taken in this frame."""
+
+    def settled(self, belief: Belief, truth: Estimate, by_person: bool) -> None:
+        """The belief, moved on to this frame, ends because the truth is now known."""
+
+
+@dataclass(slots=True)
+class Filter:
+    targets: tuple[int, ...]
+    scene: Scene = field(default_factory=Scene)
+    beliefs: dict[int, Belief] = field(default_factory=dict)
+    impostors: dict[int, Box] = field(default_factory=dict)
+    """For a target that a person placed elsewhere, the thing that the source takes for it."""
+    promised: dict[int, int] = field(default_factory=dict)
+    """For a target that a person put in a holder not yet seen, that holder."""
+
+    def update(
+        self,
+        frame: FrameSightings,
+        corrections: Sequence[Correction] = (),
+        witness: Witness | None = None,
+    ) -> Estimates:
+        seen = {s.id: s for s in frame.sightings if _is_usable(s.box)}
+        told = {c.target: c for c in corrections if c.target in self.targets}
+        if told or self.impostors or self.promised:
+            self._overrule(seen, told, frame.index)
+        scene = self.scene
+        scene.advance(frame, seen)
+        done: Estimates = {}
+
+        def locate(object_id: int) -> Estimate:
+            if object_id not in done:
+                done[object_id] = LOST  # Ends a ring of holders that corrections could make.
+                done[object_id] = self._locate(object_id, view, told.get(object_id), witness)
+            return done[object_id]
+
+        view = View(scene, seen, locate)
+        # Holders first: the hindsight of what they hold builds on theirs.
+        for object_id in [i for i in self.beliefs if i in seen][::-1]:
+            locate(object_id)
+        estimates = {
+            target: locate(target) if target in told else scene.as_reported(locate(target), target)
+            for target in self.targets
+        }
+        for object_id in [i for i in self.beliefs if i not in done]:
+            del self.beliefs[object_id]
+        if len(scene.tracks) > len(seen):
+            scene.forget_all_but({*self.targets, *self.beliefs})
+        return estimates
+
+    def _locate(
+        self, object_id: int, view: View, correction: Correction | None, witness: Witness | None
+    ) -> Estimate:
+        belief, sighting = self.beliefs.get(object_id), view.seen.get(object_id)
+        if belief:
+            belief.predict(view)
+        if sighting:
+            track = self.scene.tracks[object_id]
+            box = sighting.box
+            if track.is_noisy and not correction and self.scene.share_in_picture(track.box) == 1:
+                box = track.box
+            in_view = 1.0 if sighting.visibility is None else sighting.visibility
+            estimate = Estimate(box, State.VISIBLE, (), sighting.score, in_view)
+            if belief:
+                del self.beliefs[object_id]
+                if witness:
+                    witness.settled(belief, estimate, correction is not None)
+            return estimate
+        if correction:
+            earlier, belief = belief, self._as_told(correction, belief, view)
+            if earlier and witness:
+                witness.settled(earlier, belief.estimate, True)
+        else:
+            belief = belief or self._at_vanishing(object_id)
+            belief.weigh(view)
+        self.beliefs[object_id] = belief
+        if witness:
+            witness.hidden(belief)
+        return belief.estimate
+
+    def _at_vanishing(self, object_id: int) -> Belief:
+        track = self.scene.tracks.get(object_id)
+        if track is None:
+            return Belief(object_id, lost=1.0)
+        return Belief(object_id, [last_known(track, self.scene.clock)], last_box=track.box)
+
+    def _overrule(self, seen: dict[int, Sighting], told: dict[int, Correction], index: int) -> None:
+        """Take out of the sightings what a person has contradicted, and put in what they saw."""
+        for target, box in list(self.impostors.items()):
+            if target in seen and seen[target].box.shared_area(box):
+                self.impostors[target] = seen.pop(target).box
+            else:
+                del self.impostors[target]
+        for target, holder in list(self.promised.items()):
+            if target in seen or target in told or holder in seen:
+                del self.promised[target]
+                if target not in seen:
+                    told.setdefault(target, Correction(target, index, holder=holder))
+        for target, correction in told.items():
+            sighting = seen.pop(target, None)
+            box = correction.box
+            holder = None if correction.holder is None else seen.get(correction.holder)
+            place = box or (holder.box if holder else None)
+            if sighting and not (place and place.shared_area(sighting.box)):
+                self.impostors[target] = sighting.box
+                sighting = None
+            if box is None or correction.holder is not None:
+                continue
+            if sighting:
+                seen[target] = replace(sighting, box=box, score=1.0)
+            elif not any(box.share_within(other.box) > 0.7 for other in seen.values()):
+                seen[target] = Sighting(target, box)
+            if not sighting:
+                # A jump to where a person points is no motion of the object's.
+                self.scene.tracks.pop(target, None)
+
+    def _as_told(self, correction: Correction, earlier: Belief | None, view: View) -> Belief:
+        target, box, holder = correction.target, correction.box, correction.holder
+        belief = Belief(target, last_box=box)
+        if holder is not None:
+            outer = self.scene.tracks[holder].box if holder in view.seen else None
+            outer = outer or view.locate(holder).box
+            if outer is None:
+                self.promised[target] = holder
+            else:
+                box = box or self._place_in(holder, outer, earlier or self._at_vanishing(target))
+                belief.held.append(Held(1.0, box, holder, Grip.of(box, outer), box))
+        if box and not belief.held:
+            belief.loose.append(Loose(1.0, box))
+        belief.weigh(view)
+        said = belief.estimate
+        if box and (said.box or correction.box):
+            state = said.state if said.box else State.OCCLUDED
+            holders = said.holders if belief.held or holder is None else (holder,)
+            belief.estimate = Estimate(box, state, holders, 1.0)
+        return belief
+
+    def _place_in(self, holder: int, outer: Box, earlier: Belief) -> Box:
+        """Where in the named holder it would be: as believed, or as in its look-alike."""
+        if earlier.held:
+            held = max(earlier.held, key=lambda held: (held.holder == holder, held.weight))
+            return held.grip.place(outer)
+        if earlier.last_box and earlier.last_box.share_within(outer) > 0.7:
+            return earlier.last_box
+        return seated(earlier.last_box or outer.grown(0.5), outer)
+
+
+def _is_usable(box: Box) -> bool:
+    width, height = box[2] - box[0], box[3] - box[1]
+    return width > 0 and height > 0 and isfinite(width + height)

@@ -1,0 +1,92 @@
+"""Where a hidden box lies in relation to what hides it."""
+
+from __future__ import annotations
+
+from math import exp, hypot, log, sqrt
+from typing import NamedTuple
+
+from stillthere.core.boxes import Box
+
+LARGEST_SCALE = 1.65
+FOOTPRINT_DEPTH = 0.1
+"""A holder that nears is seen more from above, so its front rim drops away from its contents."""
+BASE_GAP = 0.09
+"""From the bottom of a holder's box to that of its contents, in widths of the holder."""
+
+
+class Grip(NamedTuple):
+    """How an object sits in its holder: at which share of its box, and both their sizes then."""
+
+    across: float
+    down: float
+    width: float
+    height: float
+    holder_width: float
+    holder_height: float
+
+    @classmethod
+    def of(cls, box: Box, holder: Box) -> Grip:
+        width, height = holder.width, holder.height
+        across, down = (box.center_x - holder.x1) / width, (box.center_y - holder.y1) / height
+        return cls(across, down, box.width, box.height, width, height)
+
+    def place(self, holder: Box) -> Box:
+        x1, y1, x2, y2 = holder
+        width, height = x2 - x1, y2 - y1
+        wider, taller = width / self.holder_width, height / self.holder_height
+        # Distance changes both sides alike. Where they disagree, the holder changed its shape.
+        reshaped = min(max(abs(log(wider / taller)) / 0.15 - 1, 0.0), 1.0)
+        scale = wider + reshaped * (sorted((1.0, wider, taller))[1] - wider) if reshaped else wider
+        scale = min(max(scale, 1 / LARGEST_SCALE), LARGEST_SCALE)
+        x = x1 + self.across * width
+        y = y1 + self.down * height - FOOTPRINT_DEPTH * (scale - 1) * width
+        y = min(max(y, y1), y2)
+        half_w, half_h = self.width * scale / 2, self.height * scale / 2
+        return Box(x - half_w, y - half_h, x + half_w, y + half_h)
+
+
+def side(box: Box) -> float:
+    return sqrt((box[2] - box[0]) * (box[3] - box[1]))
+
+
+def distance(one: Box, other: Box) -> float:
+    """Between centres."""
+    dx, dy = one[0] + one[2] - other[0] - other[2], one[1] + one[3] - other[1] - other[3]
+    return hypot(dx, dy) / 2
+
+
+def blend(one: Box, other: Box, share: float) -> Box:
+    return Box(*(a + (b - a) * share for a, b in zip(one, other, strict=True)))
+
+
+def seated(box: Box, holder: Box) -> Box:
+    """The box where it would be if the holder had been put squarely over it."""
+    bottom = holder.y2 - BASE_GAP * holder.width
+    y = max(bottom - box.height / 2, holder.center_y)
+    return Box.around(holder.center_x, y, box.width, box.height)
+
+
+def seating(box: Box, holder: Box, spread: float) -> float:
+    """From 0 to 1: how squarely the holder's base stands around a box known to within `spread`."""
+    width = holder[2] - holder[0]
+    across = (box[0] + box[2] - holder[0] - holder[2]) / 2 / hypot(0.08 * width, spread)
+    down = (holder[3] - box[3] - BASE_GAP * width) / hypot(0.14 * width, spread)
+    return exp(-(across * across + down * down) / 2)
+
+
+def kept_within(box: Box, cover: Box, share: float) -> Box:
+    """The box, moved as little as it takes for about this share of it to be covered."""
+    dx = _overhang(box.x1, box.x2, cover.x1, cover.x2)
+    dy = _overhang(box.y1, box.y2, cover.y1, cover.y2)
+    out = abs(dx) / box.width + abs(dy) / box.height
+    if out <= 1 - share:
+        return box
+    back = 1 - (1 - share) / out
+    return box.moved(-dx * back, -dy * back)
+
+
+def _overhang(low: float, high: float, cover_low: float, cover_high: float) -> float:
+    below, above = low - cover_low, high - cover_high
+    if below * above <= 0:
+        return 0.0
+    return max(below, above) if below < 0 else min(below, above)
