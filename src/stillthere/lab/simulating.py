@@ -115,8 +115,8 @@ def _write_scenes(
     listed: dict[str, dict[str, NDArray[np.bool_]]] = {f: {} for f in lacater.ANNOTATION_FILES}
     job = partial(_write_scene, split, settings)
     with closing(run_jobs(job, range(total), workers=workers)) as scenes:
-        for index, annotations in enumerate(scenes):
-            for file, mask in annotations.items():
+        for index, masks in enumerate(scenes):
+            for file, mask in masks.items():
                 listed[file][_name(settings, index)] = mask
             progress(f"{settings.part} scenes", index + 1, total)
     for file, masks in listed.items():
