@@ -1,0 +1,66 @@
+"""Colour histograms: a cheap second opinion on what a pixel or a mask belongs to."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from stillthere.perception.masks import Mask, Pixels, crop
+
+BINS = (16, 32, 32)
+"""Lightness, and two axes of hue."""
+SAMPLE_SIDE = 40
+
+
+def lab(image: Pixels) -> Pixels:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
+
+
+def bins_of(lab_image: Pixels) -> Pixels:
+    """Each pixel's bin. Hue is divided by lightness, so that a shadow changes it little."""
+    light = lab_image[..., 0].astype(np.float32)
+    gain = 30 / (light + 60)
+    a, b = (
+        np.clip((lab_image[..., axis] - np.float32(128)) * gain + 16.5, 0, 31).astype(np.int32)
+        for axis in (1, 2)
+    )
+    return ((lab_image[..., 0] >> 4).astype(np.int32) << 10) + (a << 5) + b
+
+
+def histogram(bins: Pixels) -> Pixels:
+    """Smoothed shares that sum to 1, or zeros where there are no pixels."""
+    counts = np.bincount(bins.ravel(), minlength=np.prod(BINS)).astype(np.float32)
+    smooth = gaussian_filter(counts.reshape(BINS), (1.0, 0.6, 0.6), mode="nearest", truncate=3)
+    return smooth.ravel() / max(bins.size, 1)
+
+
+def bins_in(image: Pixels, mask: Mask) -> Pixels:
+    """The bins of a sample of the mask's pixels, away from its blurred edge where possible."""
+    box = mask.box
+    shrink = min(SAMPLE_SIDE / box.area**0.5, 1)
+    size = max(round(box.width * shrink), 1), max(round(box.height * shrink), 1)
+    share = mask.within(box, size)
+    inside = share >= share.max() / 2
+    core = cv2.erode(np.pad(inside, 1).astype(np.uint8), np.ones((3, 3)))[1:-1, 1:-1] > 0
+    return bins_of(lab(crop(image, box, size)))[core if 3 * core.sum() > inside.sum() else inside]
+
+
+def colours_in(image: Pixels, mask: Mask) -> Pixels:
+    return histogram(bins_in(image, mask))
+
+
+def likeness(first: Pixels, second: Pixels) -> float:
+    """The Bhattacharyya coefficient: 1 for the same colours, 0 for none in common."""
+    return float(np.sqrt(first * second).sum())
+
+
+def familiar_share(known: Pixels, bins: Pixels) -> float:
+    """How many of these pixels have a colour that the known object has too."""
+    typical = float(known @ known)
+    return float(np.minimum(known[bins] / (0.04 * typical), 1).mean())
+
+
+def odds_table(thing: Pixels, scene: Pixels) -> Pixels:
+    """For each bin, how much more common it is in the thing than in the scene."""
+    return thing / (scene + np.float32(2e-5))

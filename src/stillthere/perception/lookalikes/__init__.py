@@ -1,0 +1,1 @@
+"""Follow a cover together with the things that look just like it."""

@@ -1,0 +1,205 @@
+"""A set of look-alikes, followed jointly."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from stillthere.core.boxes import Box
+from stillthere.core.sightings import Sighting
+from stillthere.perception import colours
+from stillthere.perception.follower import DEBUG
+from stillthere.perception.lookalikes import identity
+from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, small_lab
+from stillthere.perception.lookalikes.fit import Fitter, nearness
+from stillthere.perception.lookalikes.identity import Account
+from stillthere.perception.lookalikes.looks import Looks, Portrait
+from stillthere.perception.lookalikes.scout import Scout, confirm
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.moment import Moment
+
+MEMBER_PX = 36
+LARGEST_PICTURE_PX = 480
+MOST_MEMBERS = 10
+TOP_SPEED = 22.0
+"""Heights a second by which a member can miss its expected place."""
+ABSENT_SHARE = 0.2
+SCOUT_EVERY_S = 0.2
+PORTRAIT_EVERY_S = 0.8
+
+NameMask = Callable[[Mask], int]
+
+
+@dataclass
+class Group:
+    looks: Looks
+    backdrop: Backdrop
+    scout: Scout
+    ids: list[int] = field(default_factory=list)
+    places: Pixels = field(default_factory=lambda: np.zeros((0, 3)))
+    shares: Pixels = field(default_factory=lambda: np.zeros((0, 2)))
+    """For each place: the shares in view, and behind other members."""
+    accounts: list[Account] = field(default_factory=list)
+    place_of: list[int] = field(default_factory=list)
+    """For each member, the index of its likeliest place."""
+    aspect: float = 1.0
+    scouted_s: float = 0.0
+    portrayed_s: float = 0.0
+    portraits_tried: int = 0
+
+    @classmethod
+    def around(cls, moment: Moment, mask: Mask, own_id: int, scout: Scout, name: NameMask) -> Group | None:
+        """The group of this object, if it has look-alikes and colour can tell them from the scene."""
+        shrink = min(MEMBER_PX / mask.box.area**0.5, LARGEST_PICTURE_PX / max(moment.size), 1)
+        lab = small_lab(moment, shrink)
+        bins, first = colours.bins_of(lab), Portrait.of(moment.image, mask)
+        taken = _taken([mask], moment, lab)
+        odds = colours.odds_table(first.colours, colours.histogram(bins[taken == 0]))[bins]
+        unclaimed = odds / (odds + 1) * (1 - taken)
+        others = scout.find(moment, first, unclaimed, shrink, mask.box.height * shrink)
+        others = [other for other in others if other.iou(mask) < 0.3][: MOST_MEMBERS - 1]
+        if not others:
+            return None
+        masks = [mask, *others]
+        looks = Looks([Portrait.of(moment.image, member) for member in masks])
+        taken = _taken(masks, moment, lab)
+        backdrop = Backdrop.learn(lab, shrink, taken)
+        odds = colours.odds_table(looks.mean().colours, backdrop.colours)[bins]
+        if not _stands_out(odds > 1.5, taken):
+            return None
+        group = cls(looks, backdrop, scout, aspect=looks.mean().aspect, portrayed_s=moment.clock_s)
+        for member_id, member in zip([own_id, *map(name, others)], masks, strict=True):
+            group._add(member_id, member)
+        return group
+
+    def box_of(self, member_id: int) -> Box:
+        return self._box(self.place_of[self.ids.index(member_id)])
+
+    def shows(self, member_id: int) -> bool:
+        """False where something other than the members hides it, or it has left the picture."""
+        return bool(self._present()[self.place_of[self.ids.index(member_id)]])
+
+    def whole_mask(self, member_id: int) -> Mask:
+        return Mask(0, 0, self.looks.mean().inside > 0).fitted(self.box_of(member_id))
+
+    def step(self, moment: Moment, believed: Mapping[int, Box], name: NameMask) -> None:
+        """Move on by one frame. `believed` says where the absent members are hiding."""
+        model = self.looks.mean()
+        evidence = self.backdrop.weigh(moment, model.colours)
+        fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
+        before = self._after_camera(moment, believed)
+        travel = self.accounts[0].velocities * (seconds, seconds, 0) * self._present()[:, None]
+        reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(self._present(), 1, 3)
+        places = fitter.fit(before + 0.8 * travel, reach)
+        owners = fitter.owners(places)
+        shares = fitter.shares(places, owners)
+        step = identity.Step(before, places, self.shares[:, 0], shares[:, 0], model.aspect, seconds)
+        self.accounts = identity.advance(self.accounts, step)
+        self.places, self.shares, self.aspect = places, shares, model.aspect
+        self.place_of = identity.likeliest_places(self.accounts).tolist()
+        taken = cv2.dilate((owners >= 0).astype(np.uint8), np.ones((5, 5)))
+        self.backdrop.update(moment, evidence, taken)
+        self._recruit(moment, model, evidence, taken, name)
+        self._portray(moment, model)
+        if DEBUG:
+            self.debug = evidence, owners
+            print("   group", [(i, *np.round(self.places[p], 1).tolist(), *np.round(self.shares[p], 2).tolist()) for i, p in zip(self.ids, self.place_of)], [round(a.probability, 2) for a in self.accounts], identity.mixture(self.accounts).members.max(axis=1).round(2))
+
+    def sightings(self) -> list[Sighting]:
+        doubts, present = self._settle_doubts(), self._present()
+        depth = nearness(self.places)
+        hides = (identity.overlaps(self.places, self.aspect) > 0) & (depth[:, None] > depth)
+        members = list(zip(self.ids, self.place_of, strict=True))
+        return [
+            Sighting(
+                member_id,
+                self._box(place),
+                visibility=float(np.clip(self.shares[place, 0] / 0.9, 0.01, 1)),
+                in_front_of=tuple(other for other, there in members if hides[place, there]),
+                might_be=doubts.get(member_id, ()),
+            )
+            for member_id, place in members
+            if present[place]
+        ]
+
+    def _present(self) -> Pixels:
+        return (self.shares[:, 0] > ABSENT_SHARE) | (self.shares.sum(axis=1) > 0.6)
+
+    def _box(self, place: int) -> Box:
+        x, y, height = (self.places[place] / self.backdrop.shrink).tolist()
+        return Box.around(x, y - height / 2, self.aspect * height, height)
+
+    def _after_camera(self, moment: Moment, believed: Mapping[int, Box]) -> Pixels:
+        places = np.empty_like(self.places)
+        for member_id, place in zip(self.ids, self.place_of, strict=True):
+            box = moment.camera.move_box(believed.get(member_id) or self._box(place))
+            places[place] = box.center_x, box.y2, box.height
+        return places * self.backdrop.shrink
+
+    def _add(self, member_id: int, mask: Mask) -> None:
+        box, count = mask.box, len(self.ids)
+        place = np.array([box.center_x, box.y2, box.height]) * self.backdrop.shrink
+        self.ids.append(member_id)
+        self.place_of.append(count)
+        self.places = np.vstack([self.places, place])
+        self.shares = np.vstack([self.shares, (1, 0)])
+        accounts = self.accounts or [Account(1.0, np.zeros((0, 3)), np.zeros((0, 0)))]
+        self.accounts = []
+        for account in accounts:
+            members = np.eye(count + 1)
+            members[:count, :count] = account.members
+            velocities = np.vstack([account.velocities, np.zeros(3)])
+            self.accounts.append(Account(account.probability, velocities, members))
+
+    def _recruit(self, moment: Moment, model: Portrait, evidence: Evidence, taken: Pixels, name: NameMask) -> None:
+        """Take in look-alikes that were hidden or out of the picture until now."""
+        if moment.clock_s - self.scouted_s < SCOUT_EVERY_S or len(self.ids) >= MOST_MEMBERS:
+            return
+        self.scouted_s = moment.clock_s
+        height = float(np.median(self.places[:, 2]))
+        unclaimed = evidence.member * (1 - taken)
+        for mask in self.scout.find(moment, model, unclaimed, self.backdrop.shrink, height):
+            if all(self._box(place).iou(mask.box) < 0.5 for place in self.place_of):
+                self._add(name(mask), mask)
+
+    def _portray(self, moment: Moment, model: Portrait) -> None:
+        """Have the model outline a member that stands clear, so that the looks stay current."""
+        if moment.clock_s - self.portrayed_s < (0 if moment.thorough else PORTRAIT_EVERY_S):
+            return
+        alone = identity.overlaps(self.places, self.aspect).max(axis=1) == 0
+        slow = np.linalg.norm(self.accounts[0].velocities, axis=1) < self.places[:, 2]
+        clear = np.flatnonzero(alone & slow & (self.shares[:, 0] > 0.6))
+        if clear.size:
+            self.portrayed_s, self.portraits_tried = moment.clock_s, self.portraits_tried + 1
+            if mask := confirm(moment, model, self._box(clear[self.portraits_tried % clear.size])):
+                self.looks.add(Portrait.of(moment.image, mask))
+
+    def _settle_doubts(self) -> dict[int, tuple[tuple[int, float], ...]]:
+        """Once mixed-up members have parted, no more will be learned: hand the doubt on."""
+        chances = identity.mixture(self.accounts).members[:, self.place_of]
+        mixed = (chances > 0.01) & ~np.eye(len(self.ids), dtype=bool)
+        together = identity.overlaps(self.places[self.place_of], self.aspect) > 0.15
+        if not mixed.any() or (mixed & together).any() or not self._present().all():
+            return {}
+        certain = np.eye(len(self.ids))[self.place_of]
+        self.accounts = [Account(a.probability, a.velocities, certain) for a in self.accounts]
+        return {
+            member_id: tuple((self.ids[row], float(chances[row, column])) for row in np.flatnonzero(mixed[:, column]))
+            for column, member_id in enumerate(self.ids)
+        }
+
+
+def _taken(masks: list[Mask], moment: Moment, like: Pixels) -> Pixels:
+    covered = sum(mask.within(moment.picture, like.shape[1::-1]) for mask in masks)
+    return cv2.dilate((np.asarray(covered) > 0.3).astype(np.uint8), np.ones((3, 3)))
+
+
+def _stands_out(chosen: Pixels, taken: Pixels) -> bool:
+    inside = cv2.erode(taken, np.ones((5, 5))) > 0
+    around = (cv2.dilate(taken, np.ones((15, 15))) > 0) & (taken == 0)
+    if DEBUG:
+        print("   stands out", chosen[inside].mean(), chosen[around].mean())
+    return bool(inside.any() and around.any() and chosen[inside].mean() - chosen[around].mean() > 0.65)

@@ -1,0 +1,62 @@
+"""What all members of a group look like: one outline, one shading and one set of colours."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from stillthere.perception import colours
+from stillthere.perception.masks import Mask, Pixels, crop
+
+GRID = 40
+KEPT_VIEWS = 8
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """One segmented view of one member, stretched to a square."""
+
+    inside: Pixels
+    shading: Pixels
+    colours: Pixels
+    aspect: float
+
+    @classmethod
+    def of(cls, image: Pixels, mask: Mask) -> Portrait:
+        box, size = mask.box, (GRID, GRID)
+        shading = colours.lab(crop(image, box, size)).astype(np.float32)
+        return cls(mask.within(box, size), shading, colours.colours_in(image, mask), box.width / box.height)
+
+
+@dataclass
+class Looks:
+    """The mean of several portraits, in which fingers and tilts average out."""
+
+    portraits: list[Portrait] = field(default_factory=list)
+
+    def add(self, portrait: Portrait) -> None:
+        self.portraits = [*self.portraits[1 - KEPT_VIEWS :], portrait]
+
+    def mean(self) -> Portrait:
+        inside = np.stack([portrait.inside for portrait in self.portraits])
+        shading = np.stack([portrait.shading for portrait in self.portraits])
+        weights = inside[..., None] + 1e-3
+        return Portrait(
+            inside=(inside.mean(axis=0) >= 0.45).astype(np.float32),
+            shading=((shading * weights).sum(axis=0) / weights.sum(axis=0)).astype(np.float32),
+            colours=np.mean([portrait.colours for portrait in self.portraits], axis=0),
+            aspect=float(np.median([portrait.aspect for portrait in self.portraits])),
+        )
+
+
+def resembles(model: Portrait, other: Portrait) -> bool:
+    shared = np.minimum(model.inside, other.inside).sum()
+    outline = shared / np.maximum(model.inside, other.inside).sum()
+    proportion = min(model.aspect / other.aspect, other.aspect / model.aspect)
+    return outline > 0.78 and proportion > 0.8 and colours.likeness(model.colours, other.colours) > 0.7
+
+
+def outline_at(model: Portrait, width: int, height: int) -> Pixels:
+    return cv2.resize(model.inside, (max(width, 1), max(height, 1)), interpolation=cv2.INTER_AREA)

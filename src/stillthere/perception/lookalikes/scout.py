@@ -1,0 +1,87 @@
+"""Find things in the picture that look like a given one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from stillthere.core.boxes import Box
+from stillthere.perception.follower import DEBUG, window_for
+from stillthere.perception.lookalikes.looks import Portrait, outline_at, resembles
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.moment import Moment
+
+SIZES = (0.72, 0.85, 1.0, 1.15, 1.33)
+SMALLEST_FILL = 0.6
+LOOKS_AT_ONCE = 6
+FIRST_REFUSAL_S = 0.3
+
+
+@dataclass(frozen=True)
+class Refusal:
+    box: Box
+    until_s: float
+    wait_s: float
+
+
+@dataclass
+class Scout:
+    """Colour and outline suggest places, and the model's mask confirms them."""
+
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def find(
+        self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float
+    ) -> list[Mask]:
+        """`unclaimed` is the small picture's probability of a look-alike that is not yet known."""
+        found: list[Mask] = []
+        for small_box in _suggestions(model, unclaimed, height):
+            box = small_box.scaled(1 / shrink, 1 / shrink)
+            refused = [refusal for refusal in self.refusals if refusal.box.iou(box) > 0.5]
+            if any(moment.clock_s < refusal.until_s for refusal in refused):
+                continue
+            mask = confirm(moment, model, box)
+            if mask and all(mask.iou(other) < 0.3 for other in found):
+                found.append(mask)
+                continue
+            wait_s = 2 * max((refusal.wait_s for refusal in refused), default=FIRST_REFUSAL_S / 2)
+            self.refusals = [*self.refusals[-15:], Refusal(box, moment.clock_s + wait_s, wait_s)]
+        return found
+
+
+def confirm(moment: Moment, model: Portrait, box: Box) -> Mask | None:
+    """The mask of the thing in the box, if that is whole and looks like the model."""
+    view = moment.segmenter.view(moment.image, window_for(box.grown(0.7), moment))
+    for proposal in moment.segmenter.in_box(view, box):
+        fits = proposal.quality > 0.7 and proposal.mask.box.iou(box) > 0.6
+        if DEBUG:
+            print(f"   confirm {box} q={proposal.quality:.2f} {proposal.mask.box} {resembles(model, Portrait.of(moment.image, proposal.mask))}")
+        if fits and resembles(model, Portrait.of(moment.image, proposal.mask)):
+            return proposal.mask
+    return None
+
+
+def _suggestions(model: Portrait, unclaimed: Pixels, height: float) -> Iterator[Box]:
+    peaks: list[tuple[float, Box]] = []
+    for size in SIZES:
+        outline = outline_at(model, round(height * size * model.aspect), round(height * size))
+        rim = max(round(height / 10), 1)
+        inside = np.pad(outline, rim)
+        outside = cv2.dilate(inside, np.ones((2 * rim + 1, 2 * rim + 1))) - inside
+        kernel = inside / inside.sum() - 0.5 * outside / outside.sum()
+        if unclaimed.sum() < SMALLEST_FILL * inside.sum():
+            continue
+        fill = cv2.filter2D(unclaimed, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+        is_peak = (fill > SMALLEST_FILL) & (fill == cv2.dilate(fill, np.ones((7, 7))))
+        peaks += [
+            (float(fill[row, column]), Box.around(column + 0.5, row + 0.5, *outline.shape[::-1]))
+            for row, column in np.argwhere(is_peak)[:50].tolist()
+        ]
+    taken: list[Box] = []
+    for _, box in sorted(peaks, reverse=True):
+        if len(taken) < LOOKS_AT_ONCE and all(box.iou(other) < 0.3 for other in taken):
+            taken.append(box)
+            yield box

@@ -1,0 +1,54 @@
+"""One frame, with all that the followers need to look at it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from stillthere.core.boxes import Box, Size
+from stillthere.core.camera import CameraMotion
+from stillthere.perception.masks import Pixels, size_of
+from stillthere.perception.sam.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Inside perception, all places are in pixels of `image`."""
+
+    image: Pixels
+    clock_s: float
+    """Time since the first frame. It rises also when the video runs backwards."""
+    step_s: float
+    camera: CameraMotion
+    segmenter: Segmenter
+    thorough: bool
+    """Ask the model on every frame."""
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.image)
+
+    @property
+    def picture(self) -> Box:
+        return Box(0, 0, *self.size)
+
+
+def span(box: Box) -> float:
+    """One length for an object's size, which gives long, thin things their due."""
+    return (math.sqrt(box.area) + max(box.width, box.height)) / 2
+
+
+def blend(elapsed_s: float, time_constant_s: float) -> float:
+    """The weight of a new value in a running mean."""
+    return 1 - math.exp(-elapsed_s / time_constant_s)
+
+
+def edges_touched(box: Box, window: Box) -> tuple[bool, bool, bool, bool]:
+    """Whether the box reaches the window's left, top, right and bottom."""
+    slack = max(0.006 * max(window.width, window.height), 1)
+    return (
+        box.x1 <= window.x1 + slack,
+        box.y1 <= window.y1 + slack,
+        box.x2 >= window.x2 - slack,
+        box.y2 >= window.y2 - slack,
+    )

@@ -1,0 +1,160 @@
+"""Run the graphs: in ONNX Runtime on a CPU, and in PyTorch on CUDA or MPS."""
+
+from __future__ import annotations
+
+import logging
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from functools import lru_cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Protocol
+
+import cv2
+from numpy.typing import NDArray
+
+from stillthere.core.errors import InputError, ModelError
+from stillthere.perception.sam.shapes import FOLLOW_SIDE, GRAPH_VERSION, GRAPHS
+from stillthere.perception.sam.weights import Weights
+
+log = logging.getLogger("stillthere")
+
+
+class Engine(Protocol):
+    def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]: ...
+
+
+@lru_cache(maxsize=2)
+def open_engine(weights: Weights, device: str) -> Engine:
+    """Engines hold no state, so all trackers of a process share one."""
+    device = pick_device(device)
+    return OnnxEngine(weights) if device == "cpu" else TorchEngine(weights, device)
+
+
+def pick_device(device: str) -> str:
+    kind = device.partition(":")[0]
+    if kind not in ("auto", "cpu", "cuda", "mps"):
+        raise InputError(f"there is no device named {device!r}.\nUse auto, cpu, cuda or mps.")
+    if kind == "cpu" or (kind == "auto" and not _may_have_gpu()):
+        return "cpu"
+    import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if kind == "auto":
+        return next((name for name, found in present.items() if found), "cpu")
+    if not present[kind]:
+        raise InputError(f"PyTorch finds no {kind} device here.\nUse --device cpu or auto.")
+    return device
+
+
+def _may_have_gpu() -> bool:
+    """A quick no, where that is certain: importing PyTorch to ask costs seconds."""
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    if metadata.version("torch").endswith("+cpu"):
+        return False
+    drivers = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
+    return sys.platform != "linux" or any(Path(driver).exists() for driver in drivers)
+
+
+class OnnxEngine:
+    def __init__(self, weights: Weights) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime as ort
+
+        ort.disable_telemetry_events()
+        options = ort.SessionOptions()
+        options.log_severity_level = 3
+        # OpenCV knows the cores that this process may really use, in a container too.
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumThreads())
+        # Spinning threads would take the cores from the decoder and the cheap follower.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        folder = converted(weights)
+        try:
+            self._sessions = {
+                (name, side): ort.InferenceSession(
+                    str(folder / f"{name}-{side}.onnx"), options, ["CPUExecutionProvider"]
+                )
+                for side, names in GRAPHS.items()
+                for name in names
+            }
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelError(
+                f"the converted model in {folder} cannot be read: {error}\n"
+                "Delete that folder, and it will be made again."
+            ) from error
+
+    def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        feed = {f"input{index}": value for index, value in enumerate(inputs)}
+        return self._sessions[graph, side].run(None, feed)
+
+
+def converted(weights: Weights) -> Path:
+    """The folder of this model's ONNX graphs, made on first use."""
+    from huggingface_hub import cached_assets_path
+
+    bits = _weight_bits()
+    key = f"{weights.revision}-{FOLLOW_SIDE}px-int{bits}-v{GRAPH_VERSION}"
+    folder = cached_assets_path("stillthere", "sam2", "onnx") / key
+    if folder.is_dir():
+        return folder
+    log.warning("Converting %s for this processor. This happens once.", weights.name)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        fresh = Path(scratch) / key
+        fresh.mkdir()
+        module = "stillthere.perception.sam.convert"
+        command = [sys.executable, "-m", module, str(weights.folder), str(fresh), str(bits)]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        if done.returncode:
+            reason = (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]
+            raise ModelError(
+                f"cannot load the model in {weights.folder}: {reason}\n"
+                "If its files are damaged, delete them and fetch them again."
+            )
+        try:
+            fresh.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # otherwise another process got there first
+                raise
+    return folder
+
+
+def _weight_bits() -> int:
+    """Without VNNI, x86 sums int8 products in 16 bits, which 8-bit weights can overflow."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return 8
+    present = (feature for feature in range(256) if cv2.checkHardwareSupport(feature))
+    return 8 if "AVX512VNNI" in map(cv2.getHardwareFeatureName, present) else 7
+
+
+class TorchEngine:
+    """The same graphs, not quantised, and in half precision on CUDA."""
+
+    def __init__(self, weights: Weights, device: str) -> None:
+        import torch
+
+        from stillthere.perception.sam.graphs import PARTS, load_model
+
+        self._device = torch.device(device)
+        self._parts = {}
+        try:
+            for side, names in GRAPHS.items():
+                model = load_model(weights.folder, side)
+                parts = {(name, side): PARTS[name](model).eval() for name in names}
+                self._parts |= {key: part.to(self._device) for key, part in parts.items()}
+        except Exception as error:  # safetensors, transformers and the driver each have their own
+            raise ModelError(
+                f"cannot load the model in {weights.folder} on {device}: {error}\n"
+                "Try --device cpu. If its files are damaged, delete them and fetch them again."
+            ) from error
+
+    def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        import torch
+
+        half = torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda")
+        with torch.inference_mode(), half:
+            tensors = (torch.tensor(value, device=self._device) for value in inputs)
+            return [out.float().cpu().numpy() for out in self._parts[graph, side](*tensors)]

@@ -1,0 +1,101 @@
+"""Ask SAM about a window of a picture, in the picture's own pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stillthere.core.boxes import Box
+from stillthere.perception.masks import Mask, Pixels, crop
+from stillthere.perception.sam.engines import Engine
+from stillthere.perception.sam.shapes import FOLLOW_SIDE
+
+POINT_LABELS = np.array([1, -1], np.int32)
+CORNER_LABELS = np.array([2, 3], np.int32)
+SPECK_SHARE = 0.1
+"""Islands smaller than this share of the largest one are noise."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A window of a frame, encoded."""
+
+    window: Box
+    side: int
+    features: list[Pixels]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One of the model's answers."""
+
+    mask: Mask
+    quality: float
+    """The IoU with the truth that the model expects."""
+    presence: float
+    """The logit that the object is in view at all."""
+    pointer: Pixels
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the model keeps of an object on one frame."""
+
+    features: Pixels
+    pointer: Pixels
+
+
+class Segmenter:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def view(self, image: Pixels, window: Box, side: int = FOLLOW_SIDE) -> View:
+        return View(window, side, self._engine.run("encode", side, crop(image, window, (side, side))))
+
+    def at_point(self, view: View, x: float, y: float) -> list[Proposal]:
+        return self._prompt(view, [(x, y), (x, y)], POINT_LABELS)
+
+    def in_box(self, view: View, box: Box) -> list[Proposal]:
+        return self._prompt(view, [box[:2], box[2:]], CORNER_LABELS)
+
+    def recall(self, view: View, memories: Sequence[Memory]) -> list[Proposal]:
+        """Find the remembered object. The prompted memory comes first, and the newest last."""
+        features = np.stack([memory.features for memory in memories])
+        pointers = np.stack([memory.pointer for memory in memories])
+        return _proposals(view, self._engine.run("recall", view.side, *view.features, features, pointers))
+
+    def remember(self, view: View, mask: Mask, pointer: Pixels) -> Memory:
+        inside = mask.within(view.window, (view.side, view.side))
+        (features,) = self._engine.run("remember", view.side, view.features[-1], inside)
+        return Memory(features, pointer)
+
+    def _prompt(self, view: View, points: list[tuple[float, float]], labels: Pixels) -> list[Proposal]:
+        window = view.window
+        local = (np.array(points) - window[:2]) * view.side / (window.width, window.height) - 0.5
+        inputs = *view.features, local.astype(np.float32), labels
+        return _proposals(view, self._engine.run("segment", view.side, *inputs))
+
+
+def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
+    """The masks that are not empty, best first."""
+    logits, qualities, pointers, presence = outputs
+    return [
+        Proposal(mask, float(qualities[index]), float(presence[0]), pointers[index])
+        for index in np.argsort(-qualities)
+        if (mask := _mask_of(logits[index], view.window))
+    ]
+
+
+def _mask_of(logits: Pixels, window: Box) -> Mask | None:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8))
+    if count < 2:
+        return None
+    areas = stats[:, cv2.CC_STAT_AREA]
+    specks = areas < SPECK_SHARE * areas[1:].max()
+    specks[0] = False
+    logits = np.where(specks[labels], np.float32(-1), logits)
+    size = int(window.width), int(window.height)
+    return Mask.tight(cv2.resize(logits, size) > 0, int(window.x1), int(window.y1))

@@ -1,0 +1,18 @@
+"""The fixed shapes of the graphs."""
+
+GRAPH_VERSION = 1
+"""Part of the cache key: raise it whenever a graph changes."""
+
+MEMORY_AGES = (0, 4, 2, 1)
+"""The age in frames that the model is told for each remembered view. 0 is the prompted one."""
+
+PROMPT_POINTS = 2
+"""A box's two corners, or a point and a padding point."""
+
+FOLLOW_SIDE = 224
+"""Crops are resized to this. At 224 the encoder's 14-token windows need no padding."""
+
+PROMPT_SIDE = 448
+"""Prompts are rare and decide what an object is, so they get more pixels."""
+
+GRAPHS = {FOLLOW_SIDE: ("encode", "segment", "remember", "recall"), PROMPT_SIDE: ("encode", "segment")}

@@ -1,0 +1,227 @@
+"""Everything that is being followed, and the hand-offs from an object to its cover."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from stillthere.core.boxes import Box
+from stillthere.core.sightings import Sighting
+from stillthere.perception import colours
+from stillthere.perception.covers import Hiding, find_cover
+from stillthere.perception.follower import Follower
+from stillthere.perception.lookalikes.group import Group
+from stillthere.perception.lookalikes.scout import Scout
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.moment import Moment, edges_touched, span
+from stillthere.perception.sam.segmenter import Proposal
+from stillthere.perception.search import Search
+
+DEEPEST_NESTING = 3
+COVER_TRIES_S = (0.0, 0.1, 0.3)
+"""When to ask what hides an object, after it vanished, while there is no answer."""
+SCOUT_EVERY_S = 0.4
+KEEP_IDLE_COVER_S = 0.5
+KEEP_IDLE_GROUP_S = 4.0
+
+
+@dataclass
+class Stage:
+    next_id: int
+    targets: list[int] = field(default_factory=list)
+    named_holders: list[int] = field(default_factory=list)
+    followers: dict[int, Follower] = field(default_factory=dict)
+    groups: list[Group] = field(default_factory=list)
+    searches: dict[int, Search] = field(default_factory=dict)
+    hidings: dict[int, Hiding] = field(default_factory=dict)
+    scouts: dict[int, Scout] = field(default_factory=dict)
+    scouted_s: dict[int, float] = field(default_factory=dict)
+    cover_tries_s: dict[int, list[float]] = field(default_factory=dict)
+    needed_s: dict[int, float] = field(default_factory=dict)
+    last_image: Pixels | None = None
+
+    def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
+        self.followers[object_id] = Follower.start(moment, proposal)
+        self._shown_again(object_id)
+        if object_id not in self.targets + self.named_holders:
+            (self.named_holders if is_holder else self.targets).append(object_id)
+        self.next_id = max(self.next_id, object_id + 1)
+
+    def boxes(self) -> list[Box]:
+        return [self._box(object_id) for object_id in self._ids() if self._shows(object_id)]
+
+    def step(self, moment: Moment, believed: Mapping[int, Box]) -> None:
+        """Move everything on by one frame."""
+        for group in self.groups:
+            places = {i: self._in_cover(i) for i in group.ids if i in self.hidings}
+            group.step(moment, places, self._name)
+            for member in filter(group.shows, group.ids):
+                self._shown_again(member)
+        for object_id, follower in self.followers.items():
+            last_mask = follower.mask
+            follower.step(moment)
+            if last_mask and follower.mask is None and self.last_image is not None:
+                self.searches[object_id] = Search.begin(moment, follower, self.last_image, last_mask.box)
+        for object_id in self._wanted():
+            if object_id in self.searches:
+                self._search(moment, object_id, believed)
+        self._hand_off(moment)
+        self._find_look_alikes(moment)
+        self._forget_idle(moment)
+
+    def sightings(self) -> list[Sighting]:
+        seen = [sighting for group in self.groups for sighting in group.sightings()]
+        seen += [
+            Sighting(object_id, follower.box, follower.score, visibility=follower.extent.visibility)
+            for object_id, follower in self.followers.items()
+            if follower.mask
+        ]
+        return [replace(s, in_front_of=(*s.in_front_of, *self._hidden_by(s.id))) for s in seen]
+
+    def _hidden_by(self, cover: int) -> list[int]:
+        return [i for i, hiding in self.hidings.items() if hiding.cover == cover and not hiding.released]
+
+    def _ids(self) -> list[int]:
+        return [*self.followers, *(member for group in self.groups for member in group.ids)]
+
+    def _group_of(self, object_id: int) -> Group | None:
+        return next((group for group in self.groups if object_id in group.ids), None)
+
+    def _shows(self, object_id: int) -> bool:
+        group = self._group_of(object_id)
+        return group.shows(object_id) if group else self.followers[object_id].mask is not None
+
+    def _box(self, object_id: int) -> Box:
+        group = self._group_of(object_id)
+        return group.box_of(object_id) if group else self.followers[object_id].box
+
+    def _whole_mask(self, object_id: int) -> Mask:
+        group = self._group_of(object_id)
+        return group.whole_mask(object_id) if group else self.followers[object_id].whole_mask
+
+    def _chain(self, object_id: int) -> list[int]:
+        """The object, its cover, that cover's cover, and so on."""
+        chain = [object_id]
+        while chain[-1] in self.hidings and self.hidings[chain[-1]].cover not in chain:
+            chain.append(self.hidings[chain[-1]].cover)
+        return chain
+
+    def _wanted(self) -> list[int]:
+        chains = (self._chain(object_id) for object_id in self.targets)
+        return list(dict.fromkeys([*(i for chain in chains for i in chain), *self.named_holders]))
+
+    def _in_cover(self, object_id: int) -> Box:
+        """The object's box, pushed into its outermost cover."""
+        box, cover = self._box(object_id), self._box(self._chain(object_id)[-1])
+        slack_x, slack_y = max(cover.width - box.width, 0) / 2, max(cover.height - box.height, 0) / 2
+        x = min(max(box.center_x, cover.center_x - slack_x), cover.center_x + slack_x)
+        y = min(max(box.center_y, cover.center_y - slack_y), cover.center_y + slack_y)
+        return Box.around(x, y, box.width, box.height)
+
+    def _name(self, mask: Mask) -> int:
+        """An id for a new member of a group: that of a holder already followed there, or a new one."""
+        for object_id, follower in self.followers.items():
+            if object_id not in self.targets and follower.mask and follower.mask.iou(mask) > 0.5:
+                self._drop_follower(object_id)
+                return object_id
+        self.next_id += 1
+        return self.next_id - 1
+
+    def _shown_again(self, object_id: int) -> None:
+        for record in (self.searches, self.hidings, self.cover_tries_s):
+            record.pop(object_id, None)
+
+    def _search(self, moment: Moment, object_id: int, believed: Mapping[int, Box]) -> None:
+        follower, chain = self.followers[object_id], self._chain(object_id)
+        follower.extent.box = self._in_cover(object_id)
+        holders = set(chain[1:]).union(*(group.ids for i in chain if (group := self._group_of(i))))
+        covers = [self._box(holder) for holder in sorted(holders)]
+        covers += [self.hidings[object_id].stood] if object_id in self.hidings else []
+        place = believed.get(object_id) or follower.box
+        if self.searches[object_id].run(moment, follower, place, covers):
+            self._shown_again(object_id)
+
+    def _hand_off(self, moment: Moment) -> None:
+        for target in self.targets:
+            chain = self._chain(target)
+            for object_id in chain[:-1]:
+                hiding = self.hidings[object_id]
+                if self._shows(hiding.cover):
+                    hiding.watch(moment, self._box(hiding.cover), self._box(object_id).height)
+            outermost = chain[-1]
+            if self._shows(outermost) or len(chain) > DEEPEST_NESTING:
+                continue
+            tries_s = self.cover_tries_s.setdefault(outermost, [moment.clock_s + s for s in COVER_TRIES_S])
+            if tries_s and moment.clock_s >= tries_s[0]:
+                del tries_s[0]
+                self._find_cover(moment, outermost, chain)
+
+    def _find_cover(self, moment: Moment, object_id: int, chain: list[int]) -> None:
+        hidden = self._whole_mask(object_id)
+        if hidden.box.share_within(moment.picture) < 0.5:
+            return
+        shares = {
+            other: hidden.share_within(self._whole_mask(other))
+            for other in self._ids()
+            if other not in chain and self._shows(other)
+        }
+        cover = max(shares, key=shares.__getitem__, default=None)
+        if cover is None or shares[cover] < 0.6:
+            proposal = find_cover(moment, hidden)
+            if proposal is None or self._is_itself(moment, object_id, proposal):
+                return
+            known = (other for other in shares if self._whole_mask(other).iou(proposal.mask) > 0.6)
+            cover = next(known, None)
+            if cover is None:
+                cover, self.next_id = self.next_id, self.next_id + 1
+                self.followers[cover] = Follower.start(moment, proposal)
+        follower = self.followers.get(object_id)
+        resting = follower is None or math.hypot(follower.extent.vx, follower.extent.vy) < 1.5 * span(hidden.box)
+        self.hidings[object_id] = Hiding(cover, resting, self._box(cover))
+
+    def _is_itself(self, moment: Moment, object_id: int, proposal: Proposal) -> bool:
+        """The model can miss an object that is still there. It must not become its own cover."""
+        follower = self.followers.get(object_id)
+        if follower is None or proposal.mask.iou(follower.whole_mask) < 0.5:
+            return False
+        if colours.likeness(follower.colours, colours.colours_in(moment.image, proposal.mask)) < 0.6:
+            return False
+        view, _ = follower.look(moment, proposal.mask.box)
+        follower.take(moment, view, proposal, follower.box.center)
+        self._shown_again(object_id)
+        return True
+
+    def _find_look_alikes(self, moment: Moment) -> None:
+        for object_id in self._wanted():
+            follower = self.followers.get(object_id)
+            if object_id in self.targets or follower is None or follower.mask is None:
+                continue
+            if moment.clock_s - self.scouted_s.get(object_id, -SCOUT_EVERY_S) < SCOUT_EVERY_S:
+                continue
+            # A thing that the picture's edge cuts, such as an arm, has no outline to go by.
+            if follower.extent.visibility < 0.85 or any(edges_touched(follower.mask.box, moment.picture)):
+                continue
+            self.scouted_s[object_id] = moment.clock_s
+            scout = self.scouts.setdefault(object_id, Scout())
+            if group := Group.around(moment, follower.mask, object_id, scout, self._name):
+                self._drop_follower(object_id)
+                self.groups.append(group)
+
+    def _forget_idle(self, moment: Moment) -> None:
+        """Stop following covers that hide nothing, so that time and memory stay flat."""
+        wanted = self._wanted()
+        self.needed_s = {
+            i: moment.clock_s if i in wanted else self.needed_s.get(i, moment.clock_s) for i in self._ids()
+        }
+        idle_s = {i: moment.clock_s - needed_s for i, needed_s in self.needed_s.items()}
+        for object_id in [i for i in self.followers if idle_s[i] > KEEP_IDLE_COVER_S]:
+            self._drop_follower(object_id)
+        self.groups = [g for g in self.groups if min(idle_s[i] for i in g.ids) <= KEEP_IDLE_GROUP_S]
+        alive = set(self._ids())
+        self.hidings = {i: h for i, h in self.hidings.items() if {i, h.cover} <= alive}
+        self.cover_tries_s = {i: tries for i, tries in self.cover_tries_s.items() if i in alive}
+
+    def _drop_follower(self, object_id: int) -> None:
+        for record in (self.followers, self.searches, self.scouts, self.scouted_s):
+            record.pop(object_id, None)
