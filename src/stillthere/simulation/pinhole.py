@@ -27,7 +27,7 @@ class Camera:
     def __post_init__(self) -> None:
         if min(self.size) < 1:
             raise InputError(
-                f"A picture of {self.size[0]}x{self.size[1]} has no pixels. Give sides of 1 or more."
+                f"A picture of {self.size[0]}x{self.size[1]} is empty. Give sides of 1 or more."
             )
 
     @classmethod

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Image
 from stillthere.simulation.scene import Scene
@@ -26,7 +28,22 @@ def render(
     if renderer == "blender":
         from stillthere.simulation.blender import render_in_blender
 
-        return render_in_blender(scene, frames)
-    from stillthere.simulation.raytracer import Renderer
+        images = render_in_blender(scene, frames)
+    else:
+        from stillthere.simulation.raytracer import Renderer
 
-    return map(Renderer(scene).draw, frames)
+        images = map(Renderer(scene).draw, frames)
+    return _with_grain(images, frames, scene) if scene.grain else images
+
+
+def _with_grain(images: Iterator[Image], frames: Sequence[int], scene: Scene) -> Iterator[Image]:
+    """Each frame gets its own stretch of one strip of noise: drawing afresh would be slower."""
+    import cv2
+
+    width, height = scene.camera.size
+    strip = np.random.default_rng(0).normal(0, scene.grain, (2 * width * height, 1))
+    strip = np.repeat(np.rint(strip).astype(np.int16), 3, axis=1)
+    for image, frame in zip(images, frames, strict=True):
+        start = np.random.default_rng(frame).integers(width * height)
+        noise = strip[start : start + width * height].reshape(image.shape)
+        yield np.asarray(cv2.add(image, noise, dtype=cv2.CV_8U), np.uint8)

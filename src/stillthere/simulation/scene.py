@@ -17,6 +17,9 @@ Color = tuple[int, int, int]
 SNITCH_TUBE = 0.2
 """The radius of a snitch's wire, as a share of its rings' radius."""
 
+CUP_RIBS = (0.2, 0.27, 0.84)
+"""The shares of a cup's height at which it has a moulded rib."""
+
 POOL_DEPTH = 0.6
 """The share of their brightness that the floor and the wall lose far from the origin."""
 

@@ -268,11 +268,3 @@ def paint(
                 for channel in range(3):
                     level = min(max(total[channel], 0.0), 1.0)
                     image[y, x, channel] = _SRGB[int(level * (len(_SRGB) - 1) + 0.5)]
-
-
-@compiled
-def add_grain(image: Records, noise: Records) -> None:
-    for pixel in range(len(noise)):
-        for channel in range(3):
-            level = image[3 * pixel + channel] + noise[pixel]
-            image[3 * pixel + channel] = min(max(level, 0), 255)

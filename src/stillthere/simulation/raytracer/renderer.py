@@ -6,7 +6,7 @@ import numpy as np
 
 from stillthere.core.frames import Image
 from stillthere.simulation.patterns import pattern_tiles
-from stillthere.simulation.raytracer.painting import TILE, add_grain, paint, relight
+from stillthere.simulation.raytracer.painting import TILE, paint, relight
 from stillthere.simulation.raytracer.records import backdrop_of, lamps_of, solids_of, views_of
 from stillthere.simulation.scene import Scene
 
@@ -27,10 +27,6 @@ class Renderer:
         self._casters = np.zeros((bodies, len(scene.lights), bodies), np.int64)
         self._image = np.zeros((height, width, 3), np.uint8)
         self._drawn: int | None = None
-        self._noise = None
-        if scene.grain:
-            noise = np.random.default_rng(0).normal(0, scene.grain, 2 * width * height)
-            self._noise = np.rint(noise).astype(np.int16)
 
     def draw(self, frame: int) -> Image:
         view, solids, before = self._views[frame], self._solids[frame], self._drawn
@@ -46,10 +42,4 @@ class Renderer:
             relight(view, self._lamps, solids, moved, everything, *work)
             paint(view, self._lamps, solids, self._paints, pattern_tiles(), *work, self._image)
         self._drawn = frame
-
-        image = self._image.copy()
-        if self._noise is not None:
-            pixels = len(self._noise) // 2
-            start = np.random.default_rng(frame).integers(pixels)
-            add_grain(image.reshape(-1), self._noise[start : start + pixels])
-        return image
+        return self._image.copy()

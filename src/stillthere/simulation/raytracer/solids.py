@@ -6,7 +6,7 @@ import math
 
 from stillthere.simulation.raytracer.records import CAPSULE, CUBE, CUP, SNITCH, SPHERE, Record
 from stillthere.simulation.raytracer.vectors import Vector, along, dot, inner, minus, unit, vector
-from stillthere.simulation.scene import SNITCH_TUBE
+from stillthere.simulation.scene import CUP_RIBS, SNITCH_TUBE
 
 MISS = 1e30
 SIDE, CAP, INSIDE = 0, 1, 2
@@ -186,7 +186,7 @@ def _cup_ribs(height: float) -> float:
     """The tilt of a cup's rolled rim and moulded ribs, by the share of its height."""
     if height < 0.05:
         return (height - 0.02) * 45
-    from_rib = min(abs(height - 0.2), abs(height - 0.27), abs(height - 0.84))
+    from_rib = min(abs(height - CUP_RIBS[0]), abs(height - CUP_RIBS[1]), abs(height - CUP_RIBS[2]))
     return max(0.55 - from_rib * 36, 0.0)
 
 
