@@ -17,7 +17,8 @@ from stillthere.core.errors import StillthereError
 
 # Each is a function in the module of the same name. `--help` lists them in this order.
 COMMANDS: tuple[str, ...] = (
-    # "track",
+    "demo",
+    "track",
     "simulate",
     "evaluate",
 )

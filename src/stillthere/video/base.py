@@ -15,6 +15,7 @@ from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
 
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 BACKWARDS_BUFFER_BYTES = 32 * 2**20
@@ -48,6 +49,10 @@ class Video(ABC):
     @abstractmethod
     def count(self) -> int:
         """The exact number of frames. It may have to decode the whole video."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A quick digest that tells this video from another, wherever it has been copied to."""
 
     @abstractmethod
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames: ...

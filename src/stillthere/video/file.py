@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import hashlib
 import statistics
 import threading
 from array import array
@@ -69,6 +70,11 @@ class VideoFile(Video):
             for _ in self._pictures(len(self._times)):
                 pass
         return len(self._times)
+
+    def fingerprint(self) -> str:
+        with self.path.open("rb") as file:
+            start = file.read(2**20)
+        return hashlib.sha256(start + b"%d" % self.path.stat().st_size).hexdigest()
 
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames:
         if end is not None and end <= start:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -11,9 +12,7 @@ import numpy as np
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame, Image
-from stillthere.video.base import Frames, Video, check_size, shrunk_size
-
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+from stillthere.video.base import IMAGE_SUFFIXES, Frames, Video, check_size, shrunk_size
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -51,6 +50,10 @@ class ImageFolder(Video):
 
     def count(self) -> int:
         return len(self.names)
+
+    def fingerprint(self) -> str:
+        sizes = [(name, (self.path / name).stat().st_size) for name in self.names]
+        return hashlib.sha256(ascii(sizes).encode()).hexdigest()
 
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames:
         shrunk = shrunk_size(self.size, longest_side)

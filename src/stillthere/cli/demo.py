@@ -1,0 +1,101 @@
+"""`stillthere demo`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from stillthere.cli.progress import Report, progress_bars
+from stillthere.cli.track import Device, Quality, Segmenter
+
+if TYPE_CHECKING:
+    from stillthere.simulation.truth import Game
+    from stillthere.tracking.result import Result
+
+RIGHT_ENOUGH = 0.9
+
+# fmt: off
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help=(
+    "The video with the result drawn on it. The plain game and the rows go beside it."))]
+Seed = Annotated[int | None, Option("--seed", metavar="N", min=0, help=(
+    "Play another game, drawn at random from this number."))]
+# fmt: on
+
+
+def demo(
+    output: Output = Path("demo.mp4"),
+    seed: Seed = None,
+    segmenter: Segmenter = None,
+    device: Device = "auto",
+    quality: Quality = "default",
+) -> None:
+    """Render a shell game, follow its ball from the pixels alone, and say whether that was right.
+
+    The tracker gets the video and the ball's box on the first frame. It runs live, so the reveal
+    at the end cannot give the answer away.
+    """
+    import stillthere
+    from stillthere.core.outputs import check_outputs
+    from stillthere.simulation.games import demo_game, shell_game
+    from stillthere.tracking.loop import Loop, Settings
+    from stillthere.tracking.pointing import Pointing
+    from stillthere.video.writer import encoding_for
+
+    encoding_for(output)
+    plain, rows = output.with_name(f"{output.stem}-game.mp4"), output.with_suffix(".csv")
+    check_outputs([output, plain, rows])
+    with progress_bars() as report:
+        report("loading the model", 0, 1)
+        game = demo_game() if seed is None else shell_game(seed)
+        box = [round(edge) for edge in game.first_box]
+        # A model that cannot be fetched should fail now, not after the game has been rendered.
+        Loop(Pointing.of(box), Settings(segmenter=segmenter, device=device, quality=quality))
+        report("loading the model", 1, 1)
+        _write_game(game, plain, report)
+        result = stillthere.track(
+            plain,
+            {"ball": box},
+            live=True,
+            progress=report,
+            segmenter=segmenter,
+            device=device,
+            quality=quality,
+        )
+        result.save(rows)
+        stillthere.render(result, plain, output, progress=report)
+    print(result.story())
+    print(verdict(game, result))
+    print(f"Watch {output}. The rows are in {rows}. The same run, as you would type it:")
+    print(
+        f"  stillthere track {shlex.quote(str(plain))} --box ball={','.join(map(str, box))} --live "
+        f"-o {shlex.quote(str(rows))} --render {shlex.quote(str(output))}"
+    )
+
+
+def verdict(game: Game, result: Result) -> str:
+    """Whether the ball was in the right cup, by the game's exact labels."""
+    from stillthere.core.estimates import Estimate
+    from stillthere.simulation.scoring import score_game
+
+    estimates = [Estimate(r.box, r.state, tuple(map(int, r.holders))) for r in result.rows()]
+    holders = [{int(name): box for name, box in frame.holders.items()} for frame in result.frames]
+    score = score_game(game.truth, estimates, holders)
+    word = "Right" if score.share_right >= RIGHT_ENOUGH else "Partly right"
+    return (
+        f"{word if score.right_at_end else 'Wrong'}: it had the true cup on {score.right_frames} "
+        f"of {score.hidden_frames} hidden frames ({score.share_right:.0%}), "
+        f"{'and' if score.right_at_end else 'but not'} on the last one before the reveal."
+    )
+
+
+def _write_game(game: Game, path: Path, report: Report) -> None:
+    from stillthere.video import VideoWriter
+
+    report("making the game", 0, game.frame_count)
+    with VideoWriter(path, game.size, game.fps, crf=16) as writer:
+        for done, image in enumerate(game.images(), 1):
+            writer.write(image)
+            report("making the game", done, game.frame_count)

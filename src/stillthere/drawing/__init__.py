@@ -1,0 +1,1 @@
+"""The result drawn on the video: boxes, holders and a timeline."""

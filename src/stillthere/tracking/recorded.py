@@ -1,0 +1,121 @@
+"""Track a file or a folder of images: forwards, backwards, and then with hindsight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from stillthere.core.errors import InputError
+from stillthere.core.outputs import AnyPath
+from stillthere.formats.sightings import StoredSightings
+from stillthere.tracking.job import Job
+from stillthere.tracking.loop import Loop, on_frame
+from stillthere.tracking.result import Result, has_meta
+from stillthere.tracking.solving import Progress, Solver, joined
+from stillthere.tracking.workspace import RunState, Workspace
+from stillthere.video import Video, open_video
+
+
+@contextmanager
+def track_recorded(
+    job: Job, output: AnyPath | None, resume: bool, progress: Progress
+) -> Iterator[Result]:
+    """The result. Write it inside the block: the checkpoint beside `output` stays until then."""
+    keeps_checkpoint = output is not None and has_meta(output)
+    if resume and not keeps_checkpoint:
+        raise InputError(
+            "--resume needs an output file, beside which the checkpoint is kept.\nName it with -o."
+        )
+    video = open_video(job.video, job.fps)
+    job = job.within(video.size)
+    video.frame(job.frame, longest_side=16)  # Refuses a frame past the end before a model loads.
+    meta = job.describe(str(job.video))
+    if output is None or not keeps_checkpoint:
+        yield _Run(job, video, None, progress).result(meta)
+        return
+    with Workspace.open(output, _identity(video, meta), meta, resume) as workspace:
+        yield _Run(job, video, workspace, progress).result(meta)
+
+
+class _Run:
+    def __init__(
+        self, job: Job, video: Video, workspace: Workspace | None, progress: Progress
+    ) -> None:
+        self._job = job
+        self._video = video
+        self._workspace = workspace
+        self._state = workspace.state if workspace else RunState()
+        self._progress = progress
+
+    def result(self, meta: dict[str, Any]) -> Result:
+        job, state = self._job, self._state
+        if state.passes_done == 0:
+            self._follow(is_backwards=False)
+        if state.passes_done == 1 and job.frame and not job.live:
+            self._follow(is_backwards=True)
+        forwards, backwards = state.forwards, state.backwards
+        targets, names = job.pointing.targets, dict(job.pointing.names)
+        frames = forwards.live
+        if not job.live:
+            solver = Solver(job.settings.model, targets, names, job.corrections)
+            frames = joined(
+                solver.hindsight(forwards.sightings, forwards.live),
+                solver.hindsight(backwards.sightings, backwards.live) if job.frame else (),
+                job.frame + len(frames),
+                self._progress,
+            )
+        meta = {**meta, "models": state.revisions, "frames": len(frames), "warnings": state.damage}
+        sightings = StoredSightings(forwards.sightings, backwards.sightings, targets, names)
+        return Result(frames, self._video.size, self._video.fps, meta, sightings)
+
+    def _follow(self, is_backwards: bool) -> None:
+        """Run a pass to its end, from its start or from its checkpoint."""
+        job, state, workspace = self._job, self._state, self._workspace
+        own = state.backwards if is_backwards else state.forwards
+        stage = "tracking backwards" if is_backwards else "tracking"
+        total = job.frame + 1 if is_backwards else self._frames_ahead()
+        self._progress(stage, len(own.live), total)
+        # What the backward pass finds gets new ids: nothing says which forward one it is.
+        loop = Loop(job.pointing, job.settings, state.free_id)
+        if state.loop:
+            loop.restore(state.loop)
+        side = job.settings.longest_side(self._video.size)
+        if is_backwards:
+            frames = self._video.frames_backwards(job.frame - len(own.live), longest_side=side)
+        else:
+            frames = self._video.frames(job.frame + len(own.live), job.end, longest_side=side)
+        with closing(frames):
+            for frame in frames:
+                seen, tracked = loop.step(frame, on_frame(job.corrections, frame.index))
+                own.sightings.append(seen)
+                own.live.append(tracked)
+                if workspace and not is_backwards:
+                    workspace.add_rows(tracked)
+                if workspace and workspace.is_checkpoint_due:
+                    state.loop = loop.snapshot()
+                    workspace.checkpoint()
+                self._progress(stage, len(own.live), total and max(total, len(own.live)))
+        self._progress(stage, len(own.live), len(own.live))
+        state.passes_done += 1
+        state.loop, state.free_id = None, loop.free_id
+        state.revisions |= loop.revisions
+        state.damage = list(dict.fromkeys([*state.damage, *self._video.damage]))
+        if workspace and workspace.has_checkpoint:
+            workspace.checkpoint()
+
+    def _frames_ahead(self) -> int | None:
+        ends = [end for end in (self._job.end, self._video.frame_count_hint) if end]
+        return max(min(ends) - self._job.frame, 1) if ends else None
+
+
+def _identity(video: Video, meta: dict[str, Any]) -> dict[str, Any]:
+    """What must be the same for a checkpoint to hold. The video's path and the device may change."""
+    settings = {key: value for key, value in meta["settings"].items() if key != "device"}
+    return {
+        "video": video.fingerprint(),
+        "release": version("stillthere"),
+        "mode": meta["mode"],
+        **settings,
+    }

@@ -1,0 +1,88 @@
+"""Track a whole video in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from stillthere.core.errors import InputError
+from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.core.prompts import Correction
+from stillthere.formats.rows import meta_path
+from stillthere.tracking.job import Job
+from stillthere.tracking.loop import MakeSource, Settings
+from stillthere.tracking.pointing import Places, Pointing
+from stillthere.tracking.recorded import track_recorded
+from stillthere.tracking.result import STANDARD_OUTPUT, Result, has_meta
+from stillthere.tracking.solving import Progress, no_progress
+from stillthere.tracking.streaming import track_stream
+from stillthere.video.base import IMAGE_SUFFIXES
+from stillthere.video.stream import is_stream
+
+
+def track(
+    video: AnyPath,
+    box: Places = None,
+    *,
+    point: Places = None,
+    holders: Places = None,
+    frame: int = 0,
+    end: int | None = None,
+    live: bool = False,
+    fps: float | None = None,
+    output: AnyPath | None = None,
+    resume: bool = False,
+    corrections: Sequence[Correction] = (),
+    progress: Progress | None = None,
+    model: str = "belief",
+    segmenter: AnyPath | None = None,
+    device: str = "auto",
+    quality: str = "default",
+    source: MakeSource | None = None,
+) -> Result:
+    """Follow what is pointed at through a video, also while it is hidden.
+
+    Args:
+        video: A file, a folder of images (with `fps`), a stream's URL, a pipe, or "camera:0".
+        box: (x1, y1, x2, y2) in pixels of the upright picture, a list of them, or a dict by name.
+        point: (x, y) on the object, in the same three forms.
+        holders: Boxes of things that may come to hide a target, so that they have names.
+        frame: The frame that those refer to.
+        end: Stop before this frame.
+        live: Use no later frame for any row, and begin at `frame`. Streams are always live.
+        fps: A folder's frame rate. For a file, it replaces the timestamps.
+        output: Save the rows here, and keep a checkpoint beside it while running.
+        resume: Go on from that checkpoint, if there is one.
+        corrections: What a person knows to be true on certain frames.
+        progress: Called with a stage's name, the frames done and the total. Raise in it to cancel.
+        model: The reasoner's name.
+        segmenter: SAM 2.1's name on the Hugging Face hub, or a folder that holds it.
+        device: "auto", "cpu", "cuda" or "mps".
+        quality: "default", or "best" to run the segmenter on every frame.
+        source: Makes a source of sightings of your own, in place of the built-in perception.
+    """
+    settings = Settings(model, segmenter, device, quality, source)
+    pointing = Pointing.of(box, point, holders)
+    job = Job(video, pointing, frame, end, live, fps, settings, tuple(corrections))
+    check_run(video, output, resume)
+    if is_stream(video):
+        return track_stream(job, output, progress or no_progress)
+    with track_recorded(job, output, resume, progress or no_progress) as result:
+        if output is not None:
+            result.save(output)
+    return result
+
+
+def check_run(
+    video: AnyPath, output: AnyPath | None, resume: bool, others: Iterable[AnyPath | None] = ()
+) -> None:
+    """Refuse outputs that cannot be written or would harm the input, before any work."""
+    if resume and is_stream(video):
+        raise InputError("A stream cannot be resumed.\nLeave out --resume.")
+    outputs = [path for path in (output, *others) if path and str(path) != STANDARD_OUTPUT]
+    inputs = [video]
+    if Path(video).is_dir():
+        inputs += [file for file in Path(video).iterdir() if file.suffix.lower() in IMAGE_SUFFIXES]
+    check_outputs(outputs, inputs)
+    if output is not None and has_meta(output):
+        check_outputs([*outputs, meta_path(output)], inputs)

@@ -1,0 +1,229 @@
+"""Live pictures from a camera, a stream's URL or a pipe."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import av
+import numpy as np
+
+from stillthere.core.boxes import Size
+from stillthere.core.errors import InputError
+from stillthere.core.frames import Frame
+from stillthere.core.outputs import AnyPath
+from stillthere.video.base import check_size
+from stillthere.video.decoding import Clock, Converter, Decoder, Orientation, pick_stream, usual_fps
+from stillthere.video.opening import check_fps
+
+MAX_LAG_S = 0.3
+FRAMES_WAITING = 8
+SILENCE_LIMIT_S = 15.0
+URL = re.compile(r"(https?|rtsps?|rtmps?|rtp|srt|tcp|udp)://", re.IGNORECASE)
+CAMERA = re.compile(r"(?:camera:|/dev/video)([0-9]{1,3})")
+
+Timed = tuple[float, av.VideoFrame]
+
+
+class Skipped(NamedTuple):
+    """A frame that was dropped to keep up."""
+
+    number: int
+    time: float
+
+
+def is_stream(source: AnyPath) -> bool:
+    text = os.fspath(source)
+    return text == "-" or bool(URL.match(text) or CAMERA.fullmatch(text)) or Path(text).is_fifo()
+
+
+def public_name(source: AnyPath) -> str:
+    """The source without the password or token that a URL may hold."""
+    text = os.fspath(source)
+    if not URL.match(text):
+        return "standard input" if text == "-" else text
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return "the URL"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+class Stream:
+    """Pictures that come at their own pace and can be read once. Times count from the first.
+
+    Opening waits for the first picture.
+    """
+
+    def __init__(self, source: AnyPath, fps: float | None = None) -> None:
+        check_fps(fps)
+        self.name = public_name(source)
+        self.failure: str | None = None
+        """Why it stopped, if that was not its own end."""
+        camera = CAMERA.fullmatch(os.fspath(source))
+        self._pictures = self._capture(int(camera[1])) if camera else self._decode(source)
+        self._forced_fps = fps
+        first = next(self._pictures, None)
+        if first is None:
+            raise InputError(f"{self.name} ended before its first picture.\nCheck what sends it.")
+        self._first: Timed = first
+        self._orientation = Orientation.of(first[1])
+        self.size = self._orientation.turned(Size(first[1].width, first[1].height))
+        self.fps: float = fps or self.fps
+        check_size(self.size, self.name)
+
+    def frames(
+        self, start: int = 0, end: int | None = None, *, longest_side: int | None = None
+    ) -> Iterator[Frame | Skipped]:
+        """Every frame in order: its picture, or `Skipped` where the caller had fallen behind."""
+        converter = Converter(self.size, self._orientation, longest_side)
+        waiting = _Waiting()
+        threading.Thread(
+            target=waiting.fill, args=(self._numbered(start, end),), name="stream", daemon=True
+        ).start()
+        with closing(waiting):
+            for index, seconds, picture in waiting:
+                if picture is None:
+                    yield Skipped(index, seconds)
+                else:
+                    yield Frame(index, seconds, converter.image(picture), self.size)
+
+    def close(self) -> None:
+        """For a stream whose frames will not be read."""
+        self._pictures.close()
+
+    def _numbered(self, start: int, end: int | None) -> Generator[_Arrival, None, None]:
+        with closing(self._pictures):
+            for index, (seconds, picture) in enumerate(chain([self._first], self._pictures)):
+                seconds = index / self._forced_fps if self._forced_fps else seconds - self._first[0]
+                if index >= start:
+                    yield index, seconds, picture
+                if index + 1 == end:
+                    return
+
+    def _decode(self, source: AnyPath) -> Generator[Timed, None, None]:
+        text = os.fspath(source)
+        is_url = bool(URL.match(text))
+        # FFmpeg would otherwise study five seconds of the stream before giving its first frame.
+        options = {"analyzeduration": "500000", "fpsprobesize": "3"}
+        if not is_url:
+            options["protocol_whitelist"] = "file,pipe"
+        try:
+            container = av.open(
+                text if is_url else "pipe:0" if text == "-" else f"file:{text}",
+                container_options=options,
+                timeout=SILENCE_LIMIT_S if is_url else None,
+                metadata_errors="ignore",
+            )
+        except av.FFmpegError as error:
+            mend = (
+                "Check the address, and that the stream is running."
+                if is_url
+                else "Send a format that can be read as it comes, such as MPEG-TS or Matroska."
+            )
+            # The cause would show the URL's password in a traceback.
+            raise InputError(f"{self.name} cannot be read: {error.strerror}.\n{mend}") from None
+        with container:
+            stream = pick_stream(container, self.name)
+            self.fps = usual_fps(stream)
+            decoder, clock = Decoder(container, stream), Clock(stream)
+            for picture in decoder:
+                yield clock.time(decoder.timestamp(picture)), picture
+            self.failure = decoder.failure
+
+    def _capture(self, number: int) -> Generator[Timed, None, None]:
+        import cv2  # PyAV's wheels cannot open cameras on every system.
+
+        camera = cv2.VideoCapture(number)
+        try:
+            if not camera.isOpened():
+                raise InputError(
+                    f"Camera {number} cannot be opened.\n"
+                    "Check that it is plugged in, is not in use, and that you may use it."
+                )
+            self.fps = max(camera.get(cv2.CAP_PROP_FPS), 0) or 30.0
+            while (grabbed := camera.read())[0]:
+                image = np.asarray(grabbed[1], np.uint8)
+                yield time.perf_counter(), av.VideoFrame.from_ndarray(image, "bgr24")
+            self.failure = "the camera stopped"
+        finally:
+            camera.release()
+
+
+_Arrival = tuple[int, float, av.VideoFrame | None]
+
+
+class _Waiting:
+    """Frames between the reading thread and the tracker. A late one yields to a newer one.
+
+    Late is judged by the stream's own times, so a burst after a pause loses nothing that the
+    tracker has time for.
+    """
+
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        self._pictures: deque[_Arrival] = deque()
+        self._dropped: deque[_Arrival] = deque()
+        self._changed = threading.Condition()
+        self._origin: float | None = None
+        self._is_over = False
+        self._error: BaseException | None = None
+
+    def fill(self, arrivals: Generator[_Arrival, None, None]) -> None:
+        try:
+            with closing(arrivals):
+                for arrival in arrivals:
+                    with self._changed:
+                        while len(self._pictures) >= FRAMES_WAITING and not self._is_over:
+                            if not self._drop_if_late():
+                                self._changed.wait(0.02)
+                        if self._is_over:
+                            return
+                        self._pictures.append(arrival)
+                        self._changed.notify_all()
+        except BaseException as error:
+            self._error = error
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_over = True
+            self._changed.notify_all()
+
+    def __iter__(self) -> Iterator[_Arrival]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._pictures or self._is_over)
+                while self._drop_if_late():
+                    pass
+                if not self._pictures:
+                    break
+                arrivals = [*self._dropped, self._pictures.popleft()]
+                self._dropped.clear()
+                self._changed.notify_all()
+            yield from arrivals
+            if self._origin is None:
+                # The first frame is slow, for the models warm up on it. It sets the clock.
+                self._origin = self._now() - arrivals[-1][1]
+        if self._error:
+            raise self._error
+
+    def _drop_if_late(self) -> bool:
+        if self._origin is None or len(self._pictures) < 2:
+            return False
+        index, seconds, _ = self._pictures[0]
+        if self._now() - self._origin - seconds <= MAX_LAG_S:
+            return False
+        self._pictures.popleft()
+        self._dropped.append((index, seconds, None))
+        return True
