@@ -21,7 +21,9 @@ MISSED = 0.15
 MISS_LASTS_S = 0.12
 VANISHES = 0.03
 """The share of a refuted explanation that goes to causes beyond the model."""
-SHOVE_COST = 5.0
+SOFT = 4.0
+COINCIDENCE = 10.0
+SHOVE_COST = 10.0
 """Log odds against being one own size away from the predicted place."""
 LIFT_EVIDENCE = 4.0
 """Log odds for being left behind, for each own height by which the holder rises."""
@@ -54,6 +56,8 @@ class Belief:
     """The things that the source says it vanished into."""
     last_box: Box | None = None
     serials: int = 0
+    is_guess: bool = False
+    """The object has never been seen, so even its size is a guess."""
     estimate: Estimate = LOST
 
     def predict(self, view: View) -> None:
@@ -62,11 +66,11 @@ class Belief:
         camera = scene.camera
         for loose in self.loose:
             if camera:
-                before, loose.box = loose.box, camera.move_box(loose.box)
-                loose.spread += 0.05 * distance(before, loose.box)
+                loose.spread += scene.slip(loose.box)
+                loose.box = scene.carry(loose.box)
             loose.roll(scene.step_s)
         if camera and self.last_box:
-            self.last_box = camera.move_box(self.last_box)
+            self.last_box = scene.carry(self.last_box)
         if self.held and any(sighting.might_be for sighting in view.seen.values()):
             self._share_among_look_alikes(view.seen)
         for held in self.held:
@@ -99,7 +103,8 @@ class Belief:
         for held in list(self.held):
             heirs = dict(seen[held.holder].might_be) if held.holder in seen else {}
             for sighting in seen.values():
-                heirs.update({sighting.id: p for old, p in sighting.might_be if old == held.holder})
+                if chance := dict(sighting.might_be).get(held.holder):
+                    heirs[sighting.id] = chance
             heirs = {heir: p for heir, p in heirs.items() if heir in seen and heir != held.holder}
             total = sum(heirs.values())
             for heir, chance in heirs.items():
@@ -111,8 +116,7 @@ class Belief:
 
     def _follow_holder(self, held: Held, view: View) -> None:
         scene = view.scene
-        if scene.camera:
-            held.floor = scene.camera.move_box(held.floor)
+        held.floor = scene.carry(held.floor)
         if held.holder not in view.seen:
             outer = view.locate(held.holder)
             if outer.box:
@@ -207,13 +211,10 @@ class Belief:
         dx, dy = loose.box.x1 - before.x1, loose.box.y1 - before.y1
         if loose.cover != cover.id and is_claimed:
             return 0.0
-        (vx, vy), way = loose.velocity, hypot(dx, dy)
-        if dx * vx + dy * vy < -0.5 * way * hypot(vx, vy) and loose.cover == cover.id:
-            loose.velocity, loose.stops_in_s = (0.0, 0.0), 0.0
-        cost = 1 - exp(-SHOVE_COST * way / (side(before) + 4 * loose.spread))
-        self.lost += VANISHES * loose.weight * cost * (0.1 if is_claimed else 1.0)
-        if not is_claimed:
-            loose.weight *= 1 - cost
+        cost = 1 - exp(-SHOVE_COST * hypot(dx, dy) / (side(before) + SOFT * loose.spread))
+        cost = min(cost, 0.95)
+        self.lost += VANISHES * loose.weight * cost * (not is_claimed)
+        loose.weight *= 1 - cost
         return cost
 
     def _offer(self, loose: Loose, holder: Track, chance: float) -> None:
@@ -227,6 +228,10 @@ class Belief:
         box = kept_within(loose.box, holder.box, 0.6)
         if chance > 0.2 and loose.spread:
             doubt = loose.spread**2 / (loose.spread**2 + (0.1 * holder.box.width) ** 2)
+            # A cover that lands squarely on a hidden place seldom does so by chance.
+            weight *= (
+                1 + COINCIDENCE * chance * loose.has_rolled + COINCIDENCE * chance * self.is_guess
+            )
             box = blend(box, seated(box, holder.box), doubt * (not self.claimants))
         grip = Grip.of(box, holder.box)
         for held in self.held:
@@ -246,9 +251,9 @@ class Belief:
             self._merge_held()
         total = self.lost + sum([e.weight for e in self.loose]) + sum([e.weight for e in self.held])
         least = NEGLIGIBLE * total
-        self.loose = [loose for loose in self.loose if loose.weight > least]
+        self.loose = [loose for loose in self.loose if loose.weight > 10 * least]
         self.held = [held for held in self.held if held.weight > least][:MOST_EXPLANATIONS]
-        if len(self.loose) > MOST_EXPLANATIONS:
+        if len(self.loose) > 2 * MOST_EXPLANATIONS:
             self.loose.remove(min(self.loose, key=lambda loose: loose.weight))
         self.lost = self.lost / total if total else 1.0
         for loose in self.loose:
@@ -276,15 +281,46 @@ class Belief:
         explanations: list[Loose | Held] = [*self.held, *self.loose]
         if not explanations:
             return Estimate(None, State.LOST)
-        best = max(explanations, key=lambda explanation: explanation.weight).estimate
+        best = self._likeliest()
         support = sum(
             [e.weight * e.estimate.confidence for e in explanations if agree(best, e.estimate)]
         )
         if best.box is None:
             return best if best.state is State.OUTSIDE and self.lost < 0.5 else LOST
-        if support < GIVE_UP_BELOW:
+        if support < GIVE_UP_BELOW and self.lost > 0.9:
             return LOST
         return Estimate(best.box, best.state, best.holders, TRUST * min(support, 1.0))
+
+    def _likeliest(self) -> Estimate:
+        """The best held explanation, or the middle of the best group that shares a cover."""
+        groups: dict[tuple[int | None, bool], list[Loose]] = {}
+        for loose in self.loose:
+            groups.setdefault((loose.cover, loose.is_outside), []).append(loose)
+        group = max(groups.values(), key=_weight, default=[])
+        held = self.held[0] if self.held else None
+        if held and held.weight > RIVAL * _weight(group):
+            return held.estimate
+        if len(group) == 1:
+            return group[0].estimate
+        half = _weight(group) / 2
+        x = _median(sorted((e.box[0], e.weight) for e in group), half)
+        y = _median(sorted((e.box[1], e.weight) for e in group), half)
+        return min(group, key=lambda e: abs(e.box[0] - x) + abs(e.box[1] - y)).estimate
+
+
+RIVAL = 1.0
+
+
+def _weight(group: list[Loose]) -> float:
+    return sum([loose.weight for loose in group])
+
+
+def _median(weighted: list[tuple[float, float]], half: float) -> float:
+    for value, weight in weighted:
+        half -= weight
+        if half <= 0:
+            return value
+    return weighted[-1][0]
 
 
 def agree(one: Estimate, other: Estimate) -> bool:
@@ -332,8 +368,7 @@ def _say_held(held: Held, own_id: int, view: View) -> Estimate:
         was_carried = held.estimate.state is State.CARRIED
         moves = outer.state is State.CARRIED or (outer.state is State.OCCLUDED and was_carried)
         if outer.state is State.OCCLUDED and held.estimate.box:
-            before = held.estimate.box
-            before = scene.camera.move_box(before) if scene.camera else before
+            before = scene.carry(held.estimate.box)
             moves = distance(before, box) > CARRIED_WIDTHS_PER_S * box.width * scene.step_s
     if scene.share_in_picture(box) < 0.25:
         return OUTSIDE

@@ -38,7 +38,7 @@ def chance_of_holding(
     vx, vy = cover.travel(INSTANT_S).velocity
     slip = hypot(vx - loose.velocity[0], vy - loose.velocity[1]) / box.width
     settled = 1 / (1 + (slip / SETTLED_WIDTHS_PER_S) ** 2)
-    chance = settled * (0.02 + (SUREST_HOLD - 0.02) * fit * came)
+    chance = settled * (0.02 + (SUREST_HOLD - 0.02) * fit if came else 0.004)
     return chance if is_claimed or not claimants else 0.05 * chance
 
 

@@ -8,13 +8,9 @@ from typing import NamedTuple
 
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import LOST, Estimate
-from stillthere.reasoning.geometry import Grip, side
-from stillthere.reasoning.tracks import Track
+from stillthere.reasoning.geometry import Grip
 
-PACE_S = 0.12
-"""Velocity is measured over about this long."""
-LONGEST_ROLL_S = 4.0
-SPEED_DOUBT = 0.35
+SPEED_DOUBT = 0.1
 """The share of a predicted path by which it may be wrong."""
 
 
@@ -78,52 +74,3 @@ class Held:
     """The serial of the loose explanation whose place it was picked up from."""
     estimate: Estimate = LOST
     past: Past | None = None
-
-
-def last_known(track: Track, clock: float) -> Loose:
-    """An object's place and motion at `clock`, from when it was last well in view."""
-    faded = track.faded_sightings()
-    travel = track.travel(PACE_S, faded)
-    if not travel.sure_distance:
-        travel = track.travel(2 * PACE_S, faded) if track.is_noisy else travel
-    moves = travel.sure_distance > 0.04 * side(track.box)
-    loose = Loose(1.0, track.box, spread=track.jitter / 2)
-    then = track.seen_at
-    if faded:
-        then, x1, y1, x2, y2, shift_x, shift_y, _ = track.trail[-1 - faded]
-        loose.box = Box(x1, y1, x2, y2).moved(track.shift[0] - shift_x, track.shift[1] - shift_y)
-    if track.trail[-1 - faded][7] < 0.8 and track.whole[0] * track.whole[1] > loose.box.area:
-        loose.box = Box.around(*loose.box.center, *track.whole)
-    if moves:
-        loose.velocity, loose.stops_in_s = _motion(track, faded, travel.velocity, travel.seconds)
-        loose.roll(track.seen_at - then)
-    if faded:
-        loose.box = _touching(loose.box, track.box)
-    loose.roll(clock - track.seen_at)
-    return loose
-
-
-def _motion(
-    track: Track, faded: int, velocity: tuple[float, float], span_s: float
-) -> tuple[tuple[float, float], float]:
-    """The velocity at the end of the span, and how soon its present slowing would stop it."""
-    vx, vy = velocity
-    speed = hypot(vx, vy)
-    end = track.trail[-1 - faded][0]
-    skip = sum(sample[0] > end - span_s + 1e-6 for sample in track.trail)
-    before = track.travel(span_s, skip)
-    if not before.seconds:
-        return velocity, LONGEST_ROLL_S
-    earlier = (before.dx * vx + before.dy * vy) / speed
-    slower = (earlier - before.slack / 2) / before.seconds - speed
-    if slower < 0.1 * speed:
-        return velocity, LONGEST_ROLL_S
-    braking = slower / ((span_s + before.seconds) / 2)
-    kept = max(1 - braking * span_s / 2 / speed, 0.1)
-    return (vx * kept, vy * kept), min(speed * kept / braking, LONGEST_ROLL_S)
-
-
-def _touching(box: Box, glimpse: Box) -> Box:
-    """The box, moved as little as it takes to hold the centre of the last glimpse."""
-    x, y = glimpse.center
-    return box.moved(x - min(max(x, box.x1), box.x2), y - min(max(y, box.y1), box.y2))

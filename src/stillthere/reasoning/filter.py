@@ -13,9 +13,10 @@ from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning.belief import Belief, View
-from stillthere.reasoning.explanations import Held, Loose, last_known
+from stillthere.reasoning.explanations import Held, Loose
 from stillthere.reasoning.geometry import Grip, seated
 from stillthere.reasoning.scene import Scene
+from stillthere.reasoning.vanishing import at_vanishing, never_met
 
 
 class Witness(Protocol):
@@ -105,8 +106,10 @@ class Filter:
     def _at_vanishing(self, object_id: int) -> Belief:
         track = self.scene.tracks.get(object_id)
         if track is None:
-            return Belief(object_id, lost=1.0)
-        return Belief(object_id, [last_known(track, self.scene.clock)], last_box=track.box)
+            places = never_met(self.scene)
+            return Belief(object_id, places, lost=0.5, serials=len(places), is_guess=True)
+        rolls = at_vanishing(track, self.scene)
+        return Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
 
     def _overrule(self, seen: dict[int, Sighting], told: dict[int, Correction], index: int) -> None:
         """Take out of the sightings what a person has contradicted, and put in what they saw."""

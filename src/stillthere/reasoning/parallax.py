@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from stillthere.core.camera import CameraMotion
+from stillthere.core.camera import STILL_CAMERA, CameraMotion
 
 FEWEST_OBJECTS = 3
 FREE_FITS = 1.6
 """About how many objects a fitted map explains whatever they do."""
-STIFFNESS = 0.02
-"""Holds the map near a plain shift along directions in which the objects are not spread."""
-MEMORY_S = 2.0
+STIFFNESS = 0.03
+"""Holds the map near the last one along directions in which the objects are not spread."""
+PARALLAX = 0.3
+"""The share of the camera's motion by which a still object may stray from the map."""
+CONVINCED = 0.15
+MOST_EVIDENCE = 2.5
+"""In objects that only a moving camera explains, times seconds."""
+DOUBT = 0.5
+CARRY = 0.9
+MEM = 0.3
+POW = 2
 
 Step = tuple[int, float, float, float, float, float]
 """An object's id, its place, its step from there, and the squared error that a step may have."""
@@ -20,34 +28,40 @@ Step = tuple[int, float, float, float, float, float]
 @dataclass(slots=True)
 class CameraGuess:
     evidence: float = 0.0
-    """Above zero, a moving camera has lately explained the boxes better than a still one."""
+    last: CameraMotion = STILL_CAMERA
     stillness: dict[int, float] = field(default_factory=dict)
-    """How well each object kept to the scene on the last frame."""
+    """How well each object has lately kept to the scene."""
 
     def update(self, steps: list[Step], seconds: float) -> CameraMotion | None:
         """The motion since the last frame, or None for a still camera."""
-        if len(steps) < FEWEST_OBJECTS:
+        count = len(steps)
+        if count < FEWEST_OBJECTS:
             return None
-        still = sum([error / (error + dx * dx + dy * dy) for _, _, _, dx, dy, error in steps])
-        rate = min(seconds / MEMORY_S, 1.0)
-        if self.evidence <= 0 and still > len(steps) - FREE_FITS - 1:
-            self.evidence -= self.evidence * rate
+        unmoved = [error / (error + dx * dx + dy * dy) for _, _, _, dx, dy, error in steps]
+        still = sum(unmoved)
+        if self.evidence < CONVINCED and still > count - FREE_FITS - 0.5:
+            self.evidence, self.last = max(self.evidence - DOUBT * seconds, 0.0), STILL_CAMERA
             return None
-        weights = [self.stillness.get(step[0], 0.5) ** 2 + 0.01 for step in steps]
-        weights = _agreement(steps, _fit(steps, weights))
-        motion = _fit(steps, [weight * weight + 1e-6 for weight in weights])
-        weights = _agreement(steps, motion)
-        self.stillness = {step[0]: weight for step, weight in zip(steps, weights, strict=True)}
-        moving = sum(weights)
-        # Once the camera is known to move, its slow stretches must not count as standing still.
-        gain = moving - still - (FREE_FITS if self.evidence <= 0 else 0.6)
-        if moving < len(steps) / 2:
-            gain = min(gain, -0.5)
-        self.evidence += (gain - self.evidence) * rate
-        return motion if self.evidence > 0.02 else None
+        # Objects that move by themselves go on doing so, and a camera does not jerk.
+        leeway = PARALLAX**2 * sorted([s[3] * s[3] + s[4] * s[4] for s in steps])[count // 2 - 1]
+        known = [self.stillness.get(step[0], 0.5) for step in steps]
+        motion = self.last
+        for widening in (4.0, 1.0):
+            fits = _agreement(steps, motion, widening * leeway)
+            motion = _fit(steps, [(a * b) ** POW + 1e-9 for a, b in zip(fits, known)], self.last)
+        fits = _agreement(steps, motion, leeway)
+        self.stillness = {s[0]: a + MEM * (b - a) for s, a, b in zip(steps, known, fits)}
+        self.last = motion
+        moving = sum(fits)
+        gain = max(moving - still - FREE_FITS, 0.0) if moving > count / 2 else 0.0
+        self.evidence += (3 * gain - DOUBT) * seconds
+        self.evidence = min(max(self.evidence, 0.0), MOST_EVIDENCE)
+        if self.evidence < CONVINCED or (moving < still + 0.5 and still > count / 2 + 0.5):
+            return None
+        return motion
 
 
-def _fit(steps: list[Step], weights: list[float]) -> CameraMotion:
+def _fit(steps: list[Step], weights: list[float], last: CameraMotion) -> CameraMotion:
     """Weighted least squares, by hand: NumPy's overhead is ten times the work at this size."""
     total = sx = sy = su = sv = sxx = sxy = syy = sxu = syu = sxv = syv = 0.0
     for (_, x, y, u, v, _), weight in zip(steps, weights, strict=True):
@@ -69,17 +83,20 @@ def _fit(steps: list[Step], weights: list[float]) -> CameraMotion:
     sxu, syu, sxv, syv = sxu - sx * u, syu - sy * u, sxv - sx * v, syv - sy * v
     ridge = STIFFNESS * (sxx + syy) / 2 + total
     sxx, syy = sxx + ridge, syy + ridge
+    pull = CARRY * ridge
+    sxu, syu = sxu + pull * (last.xx - 1), syu + pull * last.xy
+    sxv, syv = sxv + pull * last.yx, syv + pull * (last.yy - 1)
     det = sxx * syy - sxy * sxy
     xx, xy = (sxu * syy - syu * sxy) / det, (syu * sxx - sxu * sxy) / det
     yx, yy = (sxv * syy - syv * sxy) / det, (syv * sxx - sxv * sxy) / det
     return CameraMotion(1 + xx, xy, u - xx * x - xy * y, yx, 1 + yy, v - yx * x - yy * y)
 
 
-def _agreement(steps: list[Step], motion: CameraMotion) -> list[float]:
+def _agreement(steps: list[Step], motion: CameraMotion, leeway: float) -> list[float]:
     xx, xy, dx, yx, yy, dy = motion
     xx, yy = xx - 1, yy - 1
     weights = []
     for _, x, y, u, v, error in steps:
         off_x, off_y = xx * x + xy * y + dx - u, yx * x + yy * y + dy - v
-        weights.append(error / (error + off_x * off_x + off_y * off_y))
+        weights.append(1 / (1 + (off_x * off_x + off_y * off_y) / (error + leeway)))
     return weights

@@ -85,7 +85,7 @@ def splice(forward: list[Estimate], backward: list[Estimate], whole: bool) -> li
         for at, (one, other) in enumerate(zip(forward, backward, strict=True))
         if one.box and other.box
     ]
-    if gaps and min(gaps)[0] < MEETING_SIZES:
+    if gaps and min(gaps)[0] < MEETING_SIZES and forward[0].confidence > 0.5:
         cut = min(gaps)[1]
         return _doubted(forward[:cut], 0.8) + backward[cut:]
     if whole:

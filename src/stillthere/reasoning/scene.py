@@ -8,6 +8,7 @@ from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.estimates import Estimate
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.reasoning.geometry import distance
 from stillthere.reasoning.parallax import CameraGuess, Step
 from stillthere.reasoning.tracks import Track
 
@@ -15,6 +16,10 @@ SHORTEST_STEP_S = 1e-3
 BLINK_S = 0.15
 """An object that was missed for no longer than this still hides what is behind it."""
 FORGET_S = 5.0
+PARALLAX_DOUBT = 0.2
+ERR = 1.0
+FOOT = 0.3
+"""Things stand on one ground about this far up their boxes, so these points move alike."""
 
 
 @dataclass(slots=True)
@@ -26,6 +31,7 @@ class Scene:
     step_s: float = SHORTEST_STEP_S
     camera: CameraMotion | None = None
     """Since the last frame. None when it stood still."""
+    zoom: float = 1.0
     tracks: dict[int, Track] = field(default_factory=dict)
     camera_guess: CameraGuess = field(default_factory=CameraGuess)
     tells_visibility: bool = False
@@ -49,7 +55,7 @@ class Scene:
         self.clock = clock = self.clock + self.step_s
         tracks = self.tracks
         if self.camera:
-            zoom = self.camera.zoom
+            self.zoom = zoom = self.camera.zoom if frame.camera else self._growth(seen)
             for known in tracks.values():
                 known.follow_camera(self.camera, zoom)
         for object_id, sighting in seen.items():
@@ -68,10 +74,32 @@ class Scene:
             if track is not None and track.seen_at == self.clock:
                 a1, b1, a2, b2 = track.reported
                 x1, y1, x2, y2 = sighting.box
-                x, y = (a1 + a2) / 2, (b1 + b2) / 2
-                error = 1.0 + 4 * track.jitter * track.jitter
-                steps.append((object_id, x, y, (x1 + x2) / 2 - x, (y1 + y2) / 2 - y, error))
+                x, y = (a1 + a2) / 2, b2 - FOOT * (b2 - b1)
+                error = ERR + 4 * track.jitter * track.jitter
+                steps.append((object_id, x, y, (x1 + x2) / 2 - x, y2 - FOOT * (y2 - y1) - y, error))
         return steps
+
+    def _growth(self, seen: dict[int, Sighting]) -> float:
+        """How much still things grew. Places alone cannot tell a zoom from a change of view."""
+        before = after = 0.0
+        for object_id, weight in self.camera_guess.stillness.items():
+            if object_id in seen and object_id in self.tracks:
+                old, new = self.tracks[object_id].reported, seen[object_id].box
+                before += weight * (old[2] - old[0] + old[3] - old[1])
+                after += weight * (new[2] - new[0] + new[3] - new[1])
+        return after / before if before else 1.0
+
+    def carry(self, box: Box) -> Box:
+        """Where a still thing that had this box on the last frame is now."""
+        if self.camera is None:
+            return box
+        x1, y1, x2, y2 = box
+        x, y = self.camera.move_point((x1 + x2) / 2, (y1 + y2) / 2)
+        return Box.around(x, y, (x2 - x1) * self.zoom, (y2 - y1) * self.zoom)
+
+    def slip(self, box: Box) -> float:
+        """How far parallax may have moved this box from where `carry` puts it."""
+        return PARALLAX_DOUBT * distance(box, self.carry(box)) if self.camera else 0.0
 
     def forget_all_but(self, needed: set[int]) -> None:
         """Drop what has been gone for long, so that memory stays flat."""

@@ -13,11 +13,12 @@ from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning.belief import TRUST, Belief, agree
-from stillthere.reasoning.explanations import Held, Loose, Past, last_known
+from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.filter import Filter
 from stillthere.reasoning.geometry import distance, kept_within, side
 from stillthere.reasoning.paths import bridge, splice
 from stillthere.reasoning.tracks import Track
+from stillthere.reasoning.vanishing import last_known
 
 UNEXPLAINED = 2e-4
 """An ending that the explanations give less chance than this is traced back from the end."""
@@ -38,6 +39,7 @@ class Stretch:
     before: Box | None
     truth: Estimate | None
     by_person: bool
+    is_guess: bool = False
 
 
 class Smoother:
@@ -61,7 +63,8 @@ class Smoother:
 
     def solve(self) -> list[Estimates]:
         rows, scene = [], self._filter.scene
-        for self._now, frame in enumerate(self._frames):
+        for at, frame in enumerate(self._frames):
+            self._now = at
             rows.append(self._filter.update(frame, self._told.get(frame.index, ()), self))
             self._clocks.append(scene.clock)
             self._cameras.append(scene.camera)
@@ -82,7 +85,7 @@ class Smoother:
             track = self._filter.scene.tracks.get(belief.id)
             velocity, before = (0.0, 0.0), None
             if track and self._now and track.seen_at == self._clocks[-1]:
-                loose = last_known(track, track.seen_at)
+                loose, _ = last_known(track)
                 velocity, before = loose.velocity, loose.box
             stretch = Stretch(belief.id, self._now, 0, [], [], velocity, before, None, False)
             known = self._open[belief.id] = (belief, stretch)
@@ -95,7 +98,7 @@ class Smoother:
         self._close(belief, stretch)
 
     def _close(self, belief: Belief, stretch: Stretch) -> None:
-        count = len(stretch.live)
+        count, stretch.is_guess = len(stretch.live), belief.is_guess
         stretch.end = stretch.start + count
         explanations: list[Loose | Held] = [*belief.loose, *belief.held]
         for explanation in explanations:
@@ -121,10 +124,10 @@ class Smoother:
             return [
                 replace(e, confidence=e.confidence * (1 - i / count)) for i, e in enumerate(live)
             ]
-        if total > UNEXPLAINED:
+        if total > UNEXPLAINED and not stretch.is_guess:
             return self._bent_to_the_end(stretch, self._likeliest(stretch, total))
         named = stretch.by_person and truth.state is not State.VISIBLE
-        return splice(stretch.live, self._traced_back(stretch), whole=named)
+        return splice(stretch.live, self._traced_back(stretch), whole=named or stretch.is_guess)
 
     def _likeliest(self, stretch: Stretch, total: float) -> list[Estimate]:
         stories = [story for story in stretch.stories if story[0] > 0.005 * total]
@@ -168,7 +171,7 @@ class Smoother:
             camera = self._cameras[end]
             last = camera.move_box(boxes[-1]) if camera else boxes[-1]
             ways = [0.0, *accumulate(distance(a, b) for a, b in pairwise(boxes))]
-            if arrival.stops_in_s or told[-1].state is State.CARRIED or not ways[-1]:
+            if any(arrival.velocity) or told[-1].state is State.CARRIED or not ways[-1]:
                 return told
             error = [b - a for a, b in zip(last, arrival.box, strict=True)]
             path = [
@@ -220,7 +223,7 @@ class Smoother:
                 sighting = self._frames[at].find(stretch.id)
                 if sighting and sighting.box.area:
                     track.see(sighting, -self._clocks[at], self._frames[at].size)
-        return last_known(track, track.seen_at) if track.trail else Loose(1.0, track.box)
+        return last_known(track)[0] if track.trail else Loose(1.0, track.box)
 
     def _traced_back(self, stretch: Stretch) -> list[Estimate]:
         backward, told = Filter((stretch.id,)), []
