@@ -54,7 +54,6 @@ class Kind(NamedTuple):
 
 SNITCH = Kind("small", "gold", "spl", "metal")
 SNITCH_CLASS = 140
-SNITCH_LABEL = f"{SNITCH.name}_Spl_0"
 
 _PLAIN_KINDS = [
     Kind(size, color, shape, material)

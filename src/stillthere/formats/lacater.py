@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
-from stillthere.formats.cater_classes import KINDS, SNITCH, Kind
+from stillthere.formats.cater_classes import KINDS, SNITCH
 from stillthere.formats.cater_files import read_json, read_text
 from stillthere.formats.safe_pickle import read_pickle
 
@@ -54,12 +54,8 @@ class Labels:
     """Frames x objects x (x1, y1, x2, y2)."""
 
     @property
-    def kinds(self) -> list[Kind]:
-        return [Kind.named(name) for name in self.names]
-
-    @property
     def snitch_boxes(self) -> Boxes:
-        return self.boxes[:, self.kinds.index(SNITCH)]
+        return self.boxes[:, [name.startswith(SNITCH.name) for name in self.names].index(True)]
 
 
 def read_labels(path: Path) -> Labels:
@@ -70,11 +66,7 @@ def read_labels(path: Path) -> Labels:
             f"{path} does not map objects' names to boxes. "
             "A bare list under this name is a file of predictions, not of labels."
         )
-    try:
-        kinds = [Kind.named(name) for name in document]
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if SNITCH not in kinds:
+    if not any(name.startswith(SNITCH.name) for name in document):
         raise InputError(f"{path} has no snitch. Expected a key that starts with {SNITCH.name}.")
     tracks = [_boxes(rows, f"{path}: {name}") for name, rows in document.items()]
     for name, track in zip(document, tracks, strict=True):

@@ -18,6 +18,9 @@ from stillthere.formats.lacater import FPS, FRAME_SIZE, Perception
 TARGET = 0
 """The snitch's id."""
 
+_STEP_IN_SIZES = 0.1
+_RETURN_CHANCE = 0.03  # that an unseen object shows on the next frame
+
 
 @dataclass(frozen=True, slots=True)
 class Noise:
@@ -129,5 +132,7 @@ class _Identities:
     def _surprise(self, number: int, box: Box, frame: int) -> float:
         """The negative log-density of a heavy-tailed walk that widens while it is unseen."""
         last, seen_on = self._last_seen[number]
-        reach = 0.1 * math.sqrt(last.area * (frame - seen_on))
-        return 2 * math.log(reach) + 2 * math.log1p((math.dist(last, box) / reach) ** 2)
+        frames = frame - seen_on
+        reach = _STEP_IN_SIZES * math.sqrt(last.area * frames)
+        spread = 2 * math.log(reach) + 2 * math.log1p((math.dist(last, box) / reach) ** 2)
+        return spread - (math.log(_RETURN_CHANCE) if frames > 1 else 0)

@@ -29,7 +29,7 @@ _PAINTS = {
     "purple": (129, 38, 192),
     "cyan": (41, 208, 208),
     "yellow": (255, 238, 51),
-    "gold": (255, 215, 0),
+    "gold": (255, 200, 30),
 }
 # The authors' scripts find cones and the snitch by these names.
 _INSTANCES = {
