@@ -18,7 +18,8 @@ from stillthere.formats.lacater import FPS, FRAME_SIZE, Perception
 TARGET = 0
 """The snitch's id."""
 
-_STEP_IN_SIZES = 0.1
+_STEP_IN_SIZES = 0.2
+_GROWTH_IN_SIZES = 0.04
 _RETURN_CHANCE = 0.03  # that an unseen object shows on the next frame
 
 
@@ -130,9 +131,16 @@ class _Identities:
         return {row: ids[column] for row, column in zip(rows.tolist(), columns, strict=True)}
 
     def _surprise(self, number: int, box: Box, frame: int) -> float:
-        """The negative log-density of a heavy-tailed walk that widens while it is unseen."""
+        """The negative log-density of a heavy-tailed walk that widens while it is unseen.
+
+        Size changes far more slowly than place, which tells a near twin from the one it hides.
+        """
         last, seen_on = self._last_seen[number]
         frames = frame - seen_on
-        reach = _STEP_IN_SIZES * math.sqrt(last.area * frames)
-        spread = 2 * math.log(reach) + 2 * math.log1p((math.dist(last, box) / reach) ** 2)
-        return spread - (math.log(_RETURN_CHANCE) if frames > 1 else 0)
+        surprise = -math.log(_RETURN_CHANCE) if frames > 1 else 0.0
+        moved = math.dist(last.center, box.center)
+        resized = math.hypot(last.width - box.width, last.height - box.height)
+        for change, usual in ((moved, _STEP_IN_SIZES), (resized, _GROWTH_IN_SIZES)):
+            reach = usual * math.sqrt(last.area * frames)
+            surprise += 2 * math.log(reach) + 2 * math.log1p((change / reach) ** 2)
+        return surprise
