@@ -41,11 +41,15 @@ class Level:
     """That two pairs swap at once."""
     overlap: float
     """On some frame, other cups leave no more than this share of a cup in view."""
+    hand_returns: bool = False
+    """Whether an open hand that hid the ball at the start also sweeps across the shuffle."""
 
 
 LEVELS = {
     "normal": Level((0.55, 0.95), (0.03, 0.2), (0.0, 0.6), (3, 14), 0.0, 0.0, overlap=0.15),
-    "hard": Level((0.28, 0.48), (0.0, 0.08), (0.7, 1.0), (-2, 2), 0.45, 0.5, overlap=0.02),
+    "hard": Level(
+        (0.28, 0.48), (0.0, 0.08), (0.7, 1.0), (-2, 2), 0.45, 0.5, overlap=0.02, hand_returns=True
+    ),
 }
 
 
@@ -127,7 +131,7 @@ def _stage(rng: Generator, level: Level, look: Look, cups: int, twist: _Twist) -
         table.add_gripping_hands(reach_s=_hop_s(level))
     else:
         table.holder.tilt_when_lifted = rng.uniform(0, 0.3)
-    if twist is _Twist.OPEN_HAND and not (hand_hides_ball and level.feint_chance == 0):
+    if twist is _Twist.OPEN_HAND and (level.hand_returns or not hand_hides_ball):
         edge = table.slot_x[-1] * rng.choice((-1, 1))
         table.screen_with_hand(rng.uniform(start_s + 0.5, end_s - 2.2), 2.2, edge, -1.6 * edge)
     props = table.props + clutter(rng, times)

@@ -79,6 +79,10 @@ class Body:
     taper: float = 0.7
     """A cup's closed top, as a share of its mouth's radius."""
 
+    def __post_init__(self) -> None:
+        if not (self.radius > 0 and self.extent[2] > 0):
+            raise InputError(f"{self.name} has no size. Give a radius and a height above 0.")
+
     @property
     def extent(self) -> tuple[float, float, float]:
         """The radius at the bottom, the radius at the top, and the half-height."""

@@ -1,23 +1,11 @@
-"""The loops over pixels.
-
-Shadows on the floor and the wall are soft, so they are worked out on a coarse grid and blended.
-The picture is painted in tiles, and a tile that nothing has changed is left as it is.
-"""
+"""The loop over pixels. A tile that nothing has changed is left as it is."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from stillthere.simulation.raytracer.records import NO_WALL, Record, Records
-from stillthere.simulation.raytracer.shading import (
-    backdrop_light,
-    backdrop_point,
-    body_color,
-    light_past,
-    may_crowd,
-    may_shadow,
-    plane_albedo,
-)
+from stillthere.simulation.raytracer.records import NO_WALL, TILE, Record, Records
+from stillthere.simulation.raytracer.shading import body_color, lamp_share, plane_albedo
 from stillthere.simulation.raytracer.solids import (
     distance_to_backdrop,
     meet,
@@ -35,7 +23,6 @@ from stillthere.simulation.raytracer.vectors import (
     vector,
 )
 
-TILE = 8
 _EDGE_SAMPLES = 8
 _MOST_SAMPLES = 16
 _BLUR_PX_A_SAMPLE = 1.5
@@ -47,69 +34,6 @@ _SRGB = np.rint(
 ).astype(np.uint8)
 # The R2 sequence: any number of its first points cover a pixel evenly.
 _SPOTS = (0.5 + np.arange(_MOST_SAMPLES)[:, None] * np.array([0.7548776662, 0.5698402910])) % 1
-
-
-@inner
-def _mark(stale: Records, x1: float, y1: float, x2: float, y2: float) -> None:
-    rows, columns = stale.shape
-    for row in range(max(int(y1 // TILE), 0), min(int(y2 // TILE) + 1, rows)):
-        for column in range(max(int(x1 // TILE), 0), min(int(x2 // TILE) + 1, columns)):
-            stale[row, column] = True
-
-
-@inner
-def _may_change(lamps: Records, solid: Record, point: Vector, margin: float) -> bool:
-    for lamp in lamps:  # noqa: SIM110 (Numba has no generators here)
-        if may_shadow(solid, lamp, point, margin):
-            return True
-    return False
-
-
-@compiled
-def relight(
-    view: Record,
-    lamps: Records,
-    solids: Records,
-    moved: Records,
-    everything: bool,
-    grid: Records,
-    step: int,
-    stale: Records,
-    casters: Records,
-) -> None:
-    """Update the light `grid` and who may shadow whom, and mark the tiles that need painting.
-
-    `moved` holds the old and the new pose of each body that has changed.
-    """
-    for row in range(grid.shape[0]):
-        for column in range(grid.shape[1]):
-            x, y = float(column * step), float(row * step)
-            point = backdrop_point(view, ray_through(view, x, y))
-            touched = everything
-            for solid in moved:
-                touched = (
-                    touched or may_crowd(solid, point) or _may_change(lamps, solid, point, 0.0)
-                )
-            if touched:
-                light = backdrop_light(view, lamps, solids, point)
-                if everything or light != vector(grid[row, column]):
-                    for channel in range(3):
-                        grid[row, column, channel] = light[channel]
-                    _mark(stale, x - step, y - step, x + step - 1, y + step - 1)
-    for solid in moved:
-        _mark(stale, solid.box[0] - 1, solid.box[1] - 1, solid.box[2] + 1, solid.box[3] + 1)
-    for index, solid in enumerate(solids):
-        center = vector(solid.center)
-        for mover in moved:
-            if _may_change(lamps, mover, center, solid.reach):
-                _mark(stale, solid.box[0] - 1, solid.box[1] - 1, solid.box[2] + 1, solid.box[3] + 1)
-        for lamp in range(len(lamps)):
-            count = 0
-            for other in range(len(solids)):
-                if other != index and may_shadow(solids[other], lamps[lamp], center, solid.reach):
-                    casters[index, lamp, count] = other
-                    count += 1
-            casters[index, lamp, count] = -1
 
 
 @inner
@@ -165,22 +89,19 @@ def _backdrop_color(
 
 @inner
 def _node(grid: Records, row: int, column: int) -> Vector:
-    return grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
+    # Unsigned indices spare Numba its check for negative ones.
+    return vector(grid[np.uint64(row), np.uint64(column)])
 
 
 @inner
-def _find_shadows(
-    lamps: Records, solids: Records, casters: Records, index: int, point: Vector, lit: Records
-) -> None:
-    for lamp in range(len(lamps)):
-        share = 1.0
-        for place in range(len(solids)):
-            caster = casters[index, lamp, place]
-            if caster < 0 or share == 0:
-                break
-            if may_shadow(solids[caster], lamps[lamp], point, 0.0):
-                share *= light_past(solids[caster], lamps[lamp], point)
-        lit[lamp] = share
+def _to_srgb(light: float) -> int:
+    return _SRGB[np.uint64(min(max(light, 0.0), 1.0) * (len(_SRGB) - 1) + 0.5)]
+
+
+@inner
+def _put(image: Records, x: int, y: int, color: Vector) -> None:
+    pixel = image[np.uint64(y), np.uint64(x)]
+    pixel[0], pixel[1], pixel[2] = _to_srgb(color[0]), _to_srgb(color[1]), _to_srgb(color[2])
 
 
 @inner
@@ -207,6 +128,91 @@ def _samples_needed(corners: Records, row: int, column: int, for_blur: int) -> i
     return 0 if seen < 0 and for_blur == 1 else for_blur
 
 
+@inner
+def _sample_bodies(
+    view: Record,
+    lamps: Records,
+    solids: Records,
+    tiles: Records,
+    casters: Records,
+    near: Records,
+    lit: Records,
+    x: int,
+    y: int,
+    samples: int,
+) -> tuple[Vector, float]:
+    """The light from bodies over a pixel's area and exposure, and the share that they cover."""
+    total = color = (0.0, 0.0, 0.0)
+    hits, last_index, last_face, reuses = 0, -1, 0, 0
+    for sample in range(samples):
+        moment = (sample + 0.5) / samples - 0.5
+        ray = ray_through(view, x + _SPOTS[sample, 0], y + _SPOTS[sample, 1])
+        index, face, distance = first_met(view, solids, near, len(near), ray, moment)
+        if index < 0:
+            continue
+        point = along(vector(view.eye), ray, distance)
+        if index != last_index:
+            # Casters stand where they are at mid-exposure, so the point must too.
+            steady = along(point, vector(solids[index].sweep), -moment)
+            for lamp in range(len(lamps)):
+                lit[lamp] = lamp_share(lamps, solids, casters[index], lamp, steady)
+        if index != last_index or face != last_face or reuses == _SAMPLES_A_SHADING:
+            own = seen_from(solids[index], point, moment)
+            color = body_color(view, lamps, lit, tiles, solids[index], ray, own, face)
+            color = min(color[0], 1.0), min(color[1], 1.0), min(color[2], 1.0)
+            last_index, last_face, reuses = index, face, 0
+        total = along(total, color, 1.0)
+        hits, reuses = hits + 1, reuses + 1
+    return scaled(total, 1 / samples), hits / samples
+
+
+@inner
+def _paint_backdrop(
+    view: Record,
+    paints: Records,
+    tiles: Records,
+    grid: Records,
+    step: int,
+    left: int,
+    top: int,
+    behind: Records,
+) -> None:
+    for y in range(min(TILE, view.height - top)):
+        for x in range(min(TILE, view.width - left)):
+            color = _backdrop_color(view, paints, tiles, grid, step, left + x, top + y)
+            behind[y, x, 0], behind[y, x, 1], behind[y, x, 2] = color
+
+
+@inner
+def _paint_bodies(
+    view: Record,
+    lamps: Records,
+    solids: Records,
+    tiles: Records,
+    casters: Records,
+    near: Records,
+    lit: Records,
+    corners: Records,
+    behind: Records,
+    left: int,
+    top: int,
+    image: Records,
+) -> None:
+    blur_px = 0.0
+    for place in range(len(near)):
+        blur_px = max(blur_px, solids[near[place]].blur_px)
+    for_blur = min(1 + int(blur_px / _BLUR_PX_A_SAMPLE), _MOST_SAMPLES)
+    _find_corners(view, solids, near, len(near), left, top, corners)
+    for y in range(top, min(top + TILE, view.height)):
+        for x in range(left, min(left + TILE, view.width)):
+            samples = _samples_needed(corners, y - top, x - left, for_blur)
+            if samples:
+                color, cover = _sample_bodies(
+                    view, lamps, solids, tiles, casters, near, lit, x, y, samples
+                )
+                _put(image, x, y, along(color, _node(behind, y - top, x - left), 1 - cover))
+
+
 @compiled
 def paint(
     view: Record,
@@ -224,47 +230,29 @@ def paint(
     near = np.empty(len(solids), np.int64)
     corners = np.empty((TILE + 1, TILE + 1), np.int64)
     lit = np.empty(len(lamps))
-    eye = vector(view.eye)
+    behind = np.empty((TILE, TILE, 3))
     for tile in range(stale.size):
         tile_row, tile_column = divmod(tile, stale.shape[1])
         if not stale[tile_row, tile_column]:
             continue
         left, top = tile_column * TILE, tile_row * TILE
+        _paint_backdrop(view, paints, tiles, grid, step, left, top, behind)
+        for y in range(min(TILE, view.height - top)):
+            for x in range(min(TILE, view.width - left)):
+                _put(image, left + x, top + y, _node(behind, y, x))
         count = gather(solids, float(left), float(top), float(left + TILE), float(top + TILE), near)
-        blur_px = 0.0
-        for place in range(count):
-            blur_px = max(blur_px, solids[near[place]].blur_px)
-        for_blur = min(1 + int(blur_px / _BLUR_PX_A_SAMPLE), _MOST_SAMPLES)
         if count:
-            _find_corners(view, solids, near, count, left, top, corners)
-
-        for y in range(top, min(top + TILE, view.height)):
-            for x in range(left, min(left + TILE, view.width)):
-                samples = _samples_needed(corners, y - top, x - left, for_blur) if count else 0
-                total = color = (0.0, 0.0, 0.0)
-                hits, last_index, last_face, reuses = 0, -1, 0, 0
-                for sample in range(samples):
-                    moment = (sample + 0.5) / samples - 0.5
-                    ray = ray_through(view, x + _SPOTS[sample, 0], y + _SPOTS[sample, 1])
-                    index, face, distance = first_met(view, solids, near, count, ray, moment)
-                    if index < 0:
-                        continue
-                    point = along(eye, ray, distance)
-                    if index != last_index:
-                        _find_shadows(lamps, solids, casters, index, point, lit)
-                    if index != last_index or face != last_face or reuses == _SAMPLES_A_SHADING:
-                        solid = solids[index]
-                        own = seen_from(solid, point, moment)
-                        color = body_color(view, lamps, lit, tiles, solid, ray, own, face)
-                        color = min(color[0], 1.0), min(color[1], 1.0), min(color[2], 1.0)
-                        last_index, last_face, reuses = index, face, 0
-                    total = along(total, color, 1.0)
-                    hits, reuses = hits + 1, reuses + 1
-                if hits:
-                    total = scaled(total, 1 / samples)
-                if hits < max(samples, 1):
-                    behind = _backdrop_color(view, paints, tiles, grid, step, x, y)
-                    total = along(total, behind, 1 - hits / max(samples, 1))
-                for channel in range(3):
-                    level = min(max(total[channel], 0.0), 1.0)
-                    image[y, x, channel] = _SRGB[int(level * (len(_SRGB) - 1) + 0.5)]
+            _paint_bodies(
+                view,
+                lamps,
+                solids,
+                tiles,
+                casters,
+                near[:count],
+                lit,
+                corners,
+                behind,
+                left,
+                top,
+                image,
+            )

@@ -60,6 +60,8 @@ VIEW = np.dtype(
     ]
 )
 NO_WALL = 1e6
+TILE = 8
+"""The side, in pixels, of the squares that are painted or left as they are."""
 
 
 def solids_of(scene: Scene) -> Records:

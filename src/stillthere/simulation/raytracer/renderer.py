@@ -6,8 +6,9 @@ import numpy as np
 
 from stillthere.core.frames import Image
 from stillthere.simulation.patterns import pattern_tiles
-from stillthere.simulation.raytracer.painting import TILE, paint, relight
-from stillthere.simulation.raytracer.records import backdrop_of, lamps_of, solids_of, views_of
+from stillthere.simulation.raytracer.lighting import relight
+from stillthere.simulation.raytracer.painting import paint
+from stillthere.simulation.raytracer.records import TILE, backdrop_of, lamps_of, solids_of, views_of
 from stillthere.simulation.scene import Scene
 
 _LIGHT_GRID_COLUMNS = 160
@@ -24,7 +25,7 @@ class Renderer:
         self._grid = np.zeros((height // self._step + 2, width // self._step + 2, 3))
         self._stale = np.zeros((-(-height // TILE), -(-width // TILE)), bool)
         bodies = len(scene.bodies)
-        self._casters = np.zeros((bodies, len(scene.lights), bodies), np.int64)
+        self._casters = np.zeros((bodies, len(scene.lights) + 1, bodies + 1), np.int64)
         self._image = np.zeros((height, width, 3), np.uint8)
         self._drawn: int | None = None
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 from stillthere.simulation.patterns import SIDE
-from stillthere.simulation.raytracer.records import CUBE, SNITCH, Record, Records
+from stillthere.simulation.raytracer.records import CAPSULE, CUBE, SNITCH, Record, Records
 from stillthere.simulation.raytracer.solids import (
     CAP,
     INSIDE,
     distance_to_backdrop,
     gap_to,
+    is_round,
     normal_at,
     seen_from,
     to_body,
@@ -32,6 +33,7 @@ from stillthere.simulation.raytracer.vectors import (
 from stillthere.simulation.scene import POOL_DEPTH
 
 _CROWDING_REACH = 2.0  # a body dims the sky for the floor within this many of its own reaches
+_HAZE = 0.012  # rubber gives back this much light uncoloured
 _FAR = 1e4
 _GOLDEN = 0.381966
 
@@ -46,34 +48,49 @@ def may_shadow(solid: Record, lamp: Record, point: Vector, margin: float) -> boo
 
 
 @inner
-def may_crowd(solid: Record, point: Vector) -> bool:
+def may_crowd(solid: Record, point: Vector, margin: float) -> bool:
     offset = minus(vector(solid.center), point)
-    return dot(offset, offset) < (_CROWDING_REACH * solid.reach) ** 2
+    return dot(offset, offset) < (_CROWDING_REACH * solid.reach + margin) ** 2
 
 
 @inner
-def light_past(solid: Record, lamp: Record, point: Vector) -> float:
-    """The share of a lamp that the solid leaves in view from a point.
+def _clearance_of_round(solid: Record, start: Vector, ray: Vector) -> float:
+    """For a ball or a capsule, whose nearest point to a ray has a closed form."""
+    if solid.shape == CAPSULE:
+        height = (start[2] - ray[2] * dot(start, ray)) / (1 - ray[2] * ray[2] + 1e-9)
+        start = start[0], start[1], start[2] - min(max(height, -solid.half), solid.half)
+    ahead = -dot(start, ray)
+    if ahead <= 0:
+        return _FAR
+    return (math.sqrt(max(dot(start, start) - ahead * ahead, 0.0)) - solid.bottom) / ahead
 
-    It follows from the smallest angle by which a ray to the lamp clears the solid. For a convex
-    solid that angle has one minimum along the ray, which a golden-section search finds.
-    """
-    start, ray = seen_from(solid, point, 0.0), to_body(solid, vector(lamp.direction))
+
+@inner
+def _clearance_by_search(solid: Record, start: Vector, ray: Vector, enough: float) -> float:
+    """For a convex solid the angle has one minimum along the ray: a golden-section search."""
     middle = -dot(start, ray)
     low, high = max(middle - solid.reach, 0.01 * solid.reach), middle + 1.02 * solid.reach
     best = low + _GOLDEN * (high - low)
     angle = gap_to(solid, along(start, ray, best)) / best
-    for _ in range(8):
-        if angle < -lamp.softness:
+    for _ in range(7):
+        if angle < enough:
             break
         trial = low + high - best
         trial_angle = gap_to(solid, along(start, ray, trial)) / trial
         if trial_angle < angle:
             best, trial, angle = trial, best, trial_angle
-        if trial < best:
-            low = trial
-        else:
-            high = trial
+        low, high = (trial, high) if trial < best else (low, trial)
+    return angle
+
+
+@inner
+def light_past(solid: Record, lamp: Record, point: Vector) -> float:
+    """The share of a lamp that shows past the solid, by the angle at which a ray clears it."""
+    start, ray = seen_from(solid, point, 0.0), to_body(solid, vector(lamp.direction))
+    if is_round(solid):
+        angle = _clearance_of_round(solid, start, ray)
+    else:
+        angle = _clearance_by_search(solid, start, ray, -lamp.softness)
     passing = ramp(0.5 + 0.5 * angle / lamp.softness)
     return 0.35 + 0.65 * passing if solid.shape == SNITCH else passing
 
@@ -84,23 +101,58 @@ def backdrop_point(view: Record, ray: Vector) -> Vector:
 
 
 @inner
-def backdrop_light(view: Record, lamps: Records, solids: Records, point: Vector) -> Vector:
+def list_casters(
+    lamps: Records, solids: Records, point: Vector, margin: float, but: int, casters: Records
+) -> None:
+    """List who may darken the space within `margin` of a point, leaving out solid `but`.
+
+    `casters` has a row for each lamp and a last one for the sky. Each list ends with -1.
+    """
+    for row in range(len(lamps) + 1):
+        count = 0
+        for index in range(len(solids)):
+            if row == len(lamps):
+                matters = may_crowd(solids[index], point, margin)
+            else:
+                matters = may_shadow(solids[index], lamps[row], point, margin)
+            if matters and index != but:
+                casters[row, count] = index
+                count += 1
+        casters[row, count] = -1
+
+
+@inner
+def lamp_share(
+    lamps: Records, solids: Records, casters: Records, lamp: int, point: Vector
+) -> float:
+    share, place = 1.0, 0
+    while share > 0 and casters[lamp, place] >= 0:
+        caster = solids[casters[lamp, place]]
+        if may_shadow(caster, lamps[lamp], point, 0.0):
+            share *= light_past(caster, lamps[lamp], point)
+        place += 1
+    return share
+
+
+@inner
+def backdrop_light(
+    view: Record, lamps: Records, solids: Records, casters: Records, point: Vector
+) -> Vector:
     """The light that falls on a point of the floor or the wall."""
-    on_wall = point[1] > view.wall_y - 1e-6
-    sky = view.ambient
-    for solid in solids:
-        if may_crowd(solid, point):
-            offset = minus(vector(solid.center), point)
-            fade = ramp(_CROWDING_REACH - math.sqrt(dot(offset, offset)) / solid.reach)
-            gap = max(gap_to(solid, seen_from(solid, point, 0.0)), 0.0)
-            sky *= 1 - 0.85 * fade / (1 + gap / solid.bottom) ** 2
-    light = (sky, sky, sky)
-    for lamp in lamps:
-        share = max(-lamp.direction[1] if on_wall else lamp.direction[2], 0.0)
-        for solid in solids:
-            if share > 0 and may_shadow(solid, lamp, point, 0.0):
-                share *= light_past(solid, lamp, point)
-        light = along(light, vector(lamp.color), share)
+    sky, place = view.ambient, 0
+    while casters[len(lamps), place] >= 0:
+        solid = solids[casters[len(lamps), place]]
+        if may_crowd(solid, point, 0.0):
+            own = seen_from(solid, point, 0.0)
+            fade = ramp(_CROWDING_REACH - math.sqrt(dot(own, own)) / solid.reach)
+            sky *= 1 - 0.85 * fade / (1 + max(gap_to(solid, own), 0.0) / solid.bottom) ** 2
+        place += 1
+    light, on_wall = (sky, sky, sky), point[1] > view.wall_y - 1e-6
+    for lamp in range(len(lamps)):
+        cosine = -lamps[lamp].direction[1] if on_wall else lamps[lamp].direction[2]
+        if cosine > 0:
+            share = lamp_share(lamps, solids, casters, lamp, point)
+            light = along(light, vector(lamps[lamp].color), cosine * share)
     away = dot(point, point)
     return scaled(light, 1 - POOL_DEPTH * away / (away + view.pool_radius * view.pool_radius))
 
@@ -197,5 +249,5 @@ def body_color(
         reflected = along(along(along(around, diffuse, 0.1), sheen, 1.0), glints, 6.0)
         return along(times(color, reflected), glints, 0.35)
     grazing = 0.04 + 0.5 * (1 - max(facing, 0.0)) ** 4
-    matte = along(times(color, diffuse), sheen, 0.035)
+    matte = along(along(times(color, diffuse), diffuse, _HAZE), sheen, 0.035)
     return along(along(matte, glints, 0.6 * solid.gloss), around, grazing * solid.gloss)

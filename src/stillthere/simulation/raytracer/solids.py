@@ -191,12 +191,17 @@ def _cup_ribs(height: float) -> float:
 
 
 @inner
+def is_round(solid: Record) -> bool:
+    """Whether its hull is a ball or a capsule."""
+    shape = solid.shape
+    return (shape == SPHERE) | (shape == SNITCH) | (shape == CAPSULE)
+
+
+@inner
 def gap_to(solid: Record, point: Vector) -> float:
     """About the signed distance to the solid's convex hull, from a point in its own axes."""
-    if solid.shape in (SPHERE, SNITCH):
-        return math.sqrt(dot(point, point)) - solid.bottom
-    if solid.shape == CAPSULE:
-        offset = _from_shaft(solid, point)
+    if is_round(solid):
+        offset = _from_shaft(solid, point) if solid.shape == CAPSULE else point
         return math.sqrt(dot(offset, offset)) - solid.bottom
     above = abs(point[2]) - solid.half
     if solid.shape == CUBE:

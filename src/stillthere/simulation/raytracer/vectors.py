@@ -17,6 +17,8 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 def compiled(function: _Function) -> _Function:
     """Compile on first use, and keep the machine code on disk for the next process."""
+    # Numba notices an edit only in this function's own file: after one elsewhere in the
+    # folder, delete __pycache__.
     jit = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(_Function, jit(function))
 
