@@ -39,7 +39,10 @@ def draw_overlay(
                 pen.panel(image, box, color, 0.3 * row.confidence)
             pen.outline(image, box, color, 1.8 if is_crowd else 2.4, dashed=not is_seen)
         if box or not is_crowd:
-            tags.append((shortened(row.target) if is_crowd else caption(row), box, is_seen, color))
+            text = caption(row)
+            if is_crowd or pen.tag_size(text)[0] > pen.size.width:
+                text = shortened(row.target)
+            tags.append((text, box, is_seen, color))
     taken: list[Box] = []
     for text, box, prefers_above, color in tags:
         place = _place_tag(pen, text, box, prefers_above, taken, floor or pen.size.height)

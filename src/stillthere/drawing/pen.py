@@ -39,7 +39,7 @@ class Pen:
     def lines(self, image: Image, strokes: list[list[Point]], color: Color, weight: float) -> None:
         """With a dark rim, so that they show on any background."""
         fixed = [np.round((np.array(s) - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32) for s in strokes]
-        width = max(round(weight * self.unit), 1)
+        width = max(round(weight * self.unit), 2)  # The rim would swallow a thinner one.
         for ink, thickness in ((INK, width + max(round(1.5 * self.unit), 1)), (color, width)):
             cv2.polylines(image, fixed, False, ink, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
 

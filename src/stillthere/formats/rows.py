@@ -105,7 +105,7 @@ def read_rows(path: AnyPath) -> Iterator[Row]:
     """The rows of a result, also after a spreadsheet has saved it again."""
     try:
         with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            is_json = file.read(1) == "{"
+            is_json = file.read(1) == "{" or format_of(path) == "jsonl"
             file.seek(0)
             for line, record in _json_records(file, path) if is_json else _csv_records(file, path):
                 try:

@@ -124,7 +124,8 @@ def box_within(box: Box, size: Size, flag: str) -> Box:
     inside = Box(*map(float, box.clipped(size)))
     if inside.width < 1 or inside.height < 1:
         raise InputError(
-            f"{flag} {_text(box)} lies outside the picture ({size.width}x{size.height}).\n{BOX_FORM}"
+            f"{flag} {_text(box)} lies outside the picture ({size.width}x{size.height}).\n"
+            f"{BOX_FORM}"
         )
     return inside
 

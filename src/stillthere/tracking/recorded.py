@@ -111,7 +111,7 @@ class _Run:
 
 
 def _identity(video: Video, meta: dict[str, Any]) -> dict[str, Any]:
-    """What must be the same for a checkpoint to hold. The video's path and the device may change."""
+    """What must stay the same for a checkpoint to hold: not the video's path, nor the device."""
     settings = {key: value for key, value in meta["settings"].items() if key != "device"}
     return {
         "video": video.fingerprint(),

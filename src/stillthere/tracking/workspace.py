@@ -65,7 +65,7 @@ def folder_for(output: AnyPath) -> Path:
 
 
 class Workspace:
-    """`ball.csv.partial/`, which is there for as long as the run that writes `ball.csv` is not done.
+    """`ball.csv.partial/`, which is there until the run that writes `ball.csv` is done.
 
     The journals only grow, and the checkpoint says how many of their lines count. So a kill at any
     moment leaves a state that some frame really had.

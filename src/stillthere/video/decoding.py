@@ -76,9 +76,9 @@ class Decoder:
 
     def timestamp(self, picture: av.VideoFrame) -> int | None:
         """In the stream's time base."""
-        # AVI stores no display times, so where frames are reordered `pts` is out of order.
-        if picture.pts is None or self._container.format.name == "avi":
-            return picture.best_effort_timestamp
+        # AVI stores no display times, so where frames are reordered only its rate can be trusted.
+        if self._container.format.name == "avi" and self._stream.codec_context.has_b_frames:
+            return None
         return picture.pts
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:

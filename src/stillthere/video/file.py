@@ -28,7 +28,7 @@ from stillthere.video.decoding import (
     usual_fps,
 )
 
-NO_STAMP = -(2**63)
+DECODER_DELAY_FRAMES = 8
 Pictures = Generator[tuple[int, av.VideoFrame], None, None]
 
 
@@ -43,10 +43,10 @@ class VideoFile(Video):
         if not path.stat().st_size:
             raise InputError(f"{path} is empty (0 bytes).\nCopy or record the video again.")
         self._forced_fps = fps
-        self._stamps = array("q")
         self._times = array("d")
         self._key_frames = array("q")
-        self._stamps_rise = True
+        self._key_stamps = array("q")
+        self._can_seek = True
         self._is_numbered = False
         self._lock = threading.Lock()
         with self._open() as (container, stream):
@@ -113,53 +113,60 @@ class VideoFile(Video):
         """The numbered pictures from `start` on."""
         keys_before = bisect.bisect_right(self._key_frames, start)
         # Some formats land after the key frame asked for: then try an earlier one, then the top.
-        for key in reversed(self._key_frames[max(keys_before - 2, 0) : keys_before]):
-            if key and self._stamps_rise and (yield from self._decode(start, key)):
+        for key in reversed(range(max(keys_before - 2, 1), keys_before)):
+            index, stamp = self._key_frames[key], self._key_stamps[key]
+            if self._can_seek and (yield from self._decode(start, index, stamp)):
                 return
-        yield from self._decode(start, 0)
+        yield from self._decode(start, 0, None)
 
-    def _decode(self, start: int, key: int) -> Generator[tuple[int, av.VideoFrame], None, bool]:
+    def _decode(
+        self, start: int, key: int, key_stamp: int | None
+    ) -> Generator[tuple[int, av.VideoFrame], None, bool]:
         """Decode from a key frame. Returns False, with nothing given, if the seek missed it."""
         with self._open() as (container, stream):
-            if key:
+            if key_stamp is not None:
                 try:
-                    container.seek(self._stamps[key], stream=stream)
+                    container.seek(key_stamp, stream=stream)
                 except av.FFmpegError:
                     return False
             decoder = Decoder(container, stream)
-            index = key
+            index, damaged_at = key, None
             for picture in decoder:
-                stamp = decoder.timestamp(picture)
-                if key and index == key and stamp != self._stamps[key]:
-                    if stamp is None or stamp > self._stamps[key]:
+                if key_stamp is not None and index == key:
+                    decoder.damaged = False  # A seek may land in the middle of a packet.
+                    if picture.key_frame and (picture.pts is None or picture.pts > key_stamp):
                         return False
-                    decoder.damaged = False
-                    continue
-                self._number(index, stamp, picture.key_frame)
-                if decoder.damaged and not self.damage:
+                    if not picture.key_frame or picture.pts != key_stamp:
+                        continue
+                self._number(index, picture, decoder.timestamp(picture))
+                if decoder.damaged and damaged_at is None:
+                    damaged_at = index
+                # Damage in the very last frames is a cut, which is reported below.
+                if damaged_at == index - DECODER_DELAY_FRAMES and not self.damage:
                     self._warn(
-                        f"{self.path} is damaged near frame {index} ({self._times[index]:.2f} s). "
+                        f"{self.path} is damaged near frame {damaged_at}. "
                         "Frames that cannot be decoded are left out."
                     )
                 if index >= start:
                     yield index, picture
                 index += 1
-            if key and index == key:
+            if key_stamp is not None and index == key:
                 return False
             if not self._is_numbered:
                 self._is_numbered = True
                 self._check_ending(container, stream, decoder, key + decoder.packets)
         return True
 
-    def _number(self, index: int, stamp: int | None, is_key: bool) -> None:
+    def _number(self, index: int, picture: av.VideoFrame, stamp: int | None) -> None:
         with self._lock:
             if index < len(self._times):
                 return
-            if stamp is None or (index and stamp <= self._stamps[-1]):
-                self._stamps_rise = False
-            self._stamps.append(NO_STAMP if stamp is None else stamp)
             self._times.append(self._clock.time(stamp))
-            if is_key:
+            if picture.key_frame and picture.pts is not None:
+                # A timestamp that comes twice does not say where a seek has landed.
+                if self._key_stamps and picture.pts <= self._key_stamps[-1]:
+                    self._can_seek = False
+                self._key_stamps.append(picture.pts)
                 self._key_frames.append(index)
 
     def _check_ending(

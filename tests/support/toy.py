@@ -1,0 +1,107 @@
+"""A flat-coloured game and a source that sees it by colour, so that tests need no model."""
+
+import numpy as np
+
+from stillthere.core.boxes import Box, Size
+from stillthere.core.camera import STILL_CAMERA
+from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.video import VideoWriter
+
+SIZE = Size(160, 120)
+FPS = 20
+LENGTH = 80
+BALL = (24, 84, 36, 96)
+BALL_AT_THE_END = (104, 84, 116, 96)
+CUP = (14, 10, 46, 50)
+GREEN = (140, 20, 152, 32)
+RED_CHANNEL, GREEN_CHANNEL, BLUE_CHANNEL = range(3)
+
+
+def ramp(index, start, end):
+    return min(max((index - start) / (end - start), 0), 1)
+
+
+def ball_box(index):
+    """Covered by frame 20, carried 80 px to the right from 30 to 50, uncovered from 60."""
+    return Box(*BALL).moved(round(80 * ramp(index, 30, 50)), 0)
+
+
+def cup_box(index):
+    lowered = round(48 * (ramp(index, 5, 20) - ramp(index, 60, 72)))
+    return Box(*CUP).moved(round(80 * ramp(index, 30, 50)), lowered)
+
+
+def image(index):
+    """After its last frame the game runs back to its first, and so on."""
+    index = LENGTH - 1 - abs(index % (2 * LENGTH - 2) - (LENGTH - 1))
+    picture = np.full((SIZE.height, SIZE.width, 3), 60, np.uint8)
+    things = (ball_box(index), RED_CHANNEL), (GREEN, GREEN_CHANNEL), (cup_box(index), BLUE_CHANNEL)
+    for (x1, y1, x2, y2), channel in things:
+        picture[y1:y2, x1:x2] = 0
+        picture[y1:y2, x1:x2, channel] = 255
+    return picture
+
+
+def write_video(path, length=LENGTH):
+    with VideoWriter(path, SIZE, FPS, crf=10) as writer:
+        for index in range(length):
+            writer.write(image(index))
+    return path
+
+
+class ColorSource:
+    """Follows the colours that are pointed at, and finds the blue cup by itself."""
+
+    def __init__(self, prompts, first_free_id):
+        self.revisions = {"colours": "1"}
+        self.prompts = list(prompts)
+        self.next_id = first_free_id
+        self.channels = []  # [id, channel, height]
+        self.frames_seen = np.zeros(1, np.int64)
+
+    def add(self, prompt):
+        self.prompts.append(prompt)
+
+    def observe(self, frame, believed):
+        for prompt in self.prompts:
+            x, y = prompt.point or prompt.box.center
+            channel = int(frame.image[int(y), int(x)].argmax())
+            self.channels = [entry for entry in self.channels if entry[0] != prompt.id]
+            self.channels.append([prompt.id, channel, self._box(frame, channel).height])
+        self.prompts = []
+        if all(channel != BLUE_CHANNEL for _, channel, _ in self.channels):
+            self.channels.append([self.next_id, BLUE_CHANNEL, 40])
+            self.next_id += 1
+        self.frames_seen += 1
+        # The score depends on the whole past, so a run that resumes wrongly gives other rows.
+        score = 1 - int(self.frames_seen[0]) % 7 / 100
+        sightings = []
+        for object_id, channel, height in self.channels:
+            if seen := self._box(frame, channel):
+                whole = Box(seen.x1, seen.y2 - height, seen.x2, seen.y2)
+                share = min(seen.height / height, 1)
+                sightings.append(Sighting(object_id, whole, score, visibility=share))
+        return FrameSightings(frame.index, frame.time, frame.size, tuple(sightings), STILL_CAMERA)
+
+    def snapshot(self):
+        return {"channels": self.channels, "seen": self.frames_seen.copy(), "next": self.next_id}
+
+    def restore(self, snapshot):
+        self.prompts = []
+        self.channels = [list(entry) for entry in snapshot["channels"]]
+        self.frames_seen, self.next_id = snapshot["seen"].copy(), snapshot["next"]
+
+    @staticmethod
+    def _box(frame, channel):
+        ys, xs = np.nonzero(frame.image[..., channel] > 150)
+        if len(xs) < 8:
+            return None
+        return Box(float(xs.min()), float(ys.min()), float(xs.max() + 1), float(ys.max() + 1))
+
+
+def stand_in(setattr, source=ColorSource):
+    """Have the command use `source` where it would load the model."""
+    from stillthere.tracking.loop import Settings
+
+    setattr(Settings, "make_source", lambda _, prompts, free_id: source(prompts, free_id))
+    setattr(Settings, "longest_side", lambda *_: None)
