@@ -208,8 +208,8 @@ def _camera(rng: Generator, level: Level, look: Look, row_length: float, times: 
 
 def _drift(rng: Generator, times: Floats) -> Floats:
     """The slow sway and slight tremor of a camera in a hand, within about 1 on each axis."""
-    return sum(
-        size
-        * np.sin(2 * np.pi * (times[:, None] * hertz * rng.uniform(0.7, 1.3, 3) + rng.random(3)))
-        for size, hertz in ((0.8, 0.14), (0.18, 0.5), (0.025, 2.2))
-    )
+    offsets = np.zeros((len(times), 3))
+    for size, hertz in ((0.8, 0.14), (0.18, 0.5), (0.025, 2.2)):
+        cycles = times[:, None] * hertz * rng.uniform(0.7, 1.3, 3) + rng.random(3)
+        offsets += size * np.sin(2 * np.pi * cycles)
+    return offsets

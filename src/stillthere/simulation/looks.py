@@ -31,7 +31,7 @@ class Look(NamedTuple):
     cup_height: float = 2.8
     cup_taper: float = 0.7
     ball_radius: float = 0.5
-    light_azimuth: float = -0.6
+    light_azimuth: float = -0.85
     """Of the main lamp, in radians to the viewer's right."""
     grain: float = 0.0
 
@@ -104,7 +104,7 @@ def clutter(rng: Generator, times: Floats) -> list[Prop]:
 
 
 def _surface(rng: Generator, color: Color, patterns: Sequence[Pattern]) -> Material:
-    pattern = patterns[rng.integers(len(patterns))]
+    pattern = patterns[int(rng.integers(len(patterns)))]
     red, green, blue = (round(level) for level in np.multiply(color, rng.uniform(0.55, 0.8)))
     size = rng.uniform(7, 12) if pattern in (Pattern.WOOD, Pattern.MARBLE) else rng.uniform(1.5, 3)
     return Material(color, pattern=pattern, second_color=(red, green, blue), pattern_size=size)

@@ -248,6 +248,6 @@ def body_color(
     if solid.metal:
         reflected = along(along(along(around, diffuse, 0.1), sheen, 1.0), glints, 6.0)
         return along(times(color, reflected), glints, 0.35)
-    grazing = 0.04 + 0.5 * (1 - max(facing, 0.0)) ** 4
+    grazing = 0.03 + 0.25 * (1 - max(facing, 0.0)) ** 4
     matte = along(along(times(color, diffuse), diffuse, _HAZE), sheen, 0.035)
     return along(along(matte, glints, 0.6 * solid.gloss), around, grazing * solid.gloss)

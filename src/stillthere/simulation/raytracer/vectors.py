@@ -25,15 +25,13 @@ def compiled(function: _Function) -> _Function:
 
 def inner(function: _Function) -> _Function:
     """Compile for use by other compiled code only, which saves building a Python wrapper."""
-    jit = njit(
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-        forceinline=True,
-        _nrt=False,  # nothing here allocates, and counting references to arrays costs dearly
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
-    return cast(_Function, jit(function))
+    options: dict[str, Any] = {
+        "forceinline": True,
+        "_nrt": False,  # nothing here allocates, and counting references to arrays costs dearly
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }
+    return cast(_Function, njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))
 
 
 @inner
