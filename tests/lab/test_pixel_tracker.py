@@ -40,5 +40,5 @@ def test_missing_and_damaged_weights_are_named(tmp_path):
         follow({0: Box(20, 30, 44, 54)}, tmp_path)
     for name in DASIAMRPN_FILES.values():
         (tmp_path / name).write_text("not a network")
-    with pytest.raises(ModelError, match="cannot load the DaSiamRPN weights"):
+    with pytest.raises(ModelError, match="cannot use the DaSiamRPN weights"):
         follow({0: Box(20, 30, 44, 54)}, tmp_path)

@@ -46,7 +46,12 @@ def track_through_gaps(
             estimates.append(LOST)
         else:
             tracker = tracker or _Run(_new_tracker(weights), box)
-            box = tracker.advance(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+            try:
+                box = tracker.advance(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+            except cv2.error as error:
+                if weights is None:
+                    raise
+                raise _bad_weights(weights, error) from None
             estimates.append(Estimate(box, State.OCCLUDED, (), HIDDEN_CONFIDENCE))
     return estimates
 
@@ -76,10 +81,14 @@ def _dasiamrpn(weights: Path) -> Any:
     try:
         return cv2.TrackerDaSiamRPN.create(parameters)
     except cv2.error as error:
-        raise ModelError(
-            f"OpenCV cannot load the DaSiamRPN weights in {weights}: {error.err.strip()}\n"
-            "Fetch the three ONNX files again."
-        ) from None
+        raise _bad_weights(weights, error) from None
+
+
+def _bad_weights(weights: Path, error: cv2.error) -> ModelError:
+    return ModelError(
+        f"OpenCV cannot use the DaSiamRPN weights in {weights}: {error.err.strip()}\n"
+        "Fetch the three ONNX files again."
+    )
 
 
 class _Run:

@@ -25,8 +25,6 @@ from stillthere.simulation.rendering import render
 
 PAPER_COUNTS = {Part.TRAIN: 9300, Part.VAL: 3327, Part.TEST: 1371}
 
-_SCRATCH_FILES = ".*.partial.*"
-
 
 def split_folder(root: Path, part: Part) -> Path:
     return root / f"{part}_data"
@@ -47,18 +45,17 @@ def simulate_split(
     """
     split = Split(folder)
     manifest = check_destination(folder, settings, renderer)
-    for leftover in (*folder.glob(_SCRATCH_FILES), *folder.glob(f"*/{_SCRATCH_FILES}")):
-        leftover.unlink()
-
     numbers = [name.rpartition("_")[2] for name in split.labelled_names()]
     total = max([count, *(int(number) + 1 for number in numbers if number.isdecimal())])
     if not _has_every_scene(split, settings, total):
+        _remove_leftovers(folder, ".json", ".pkl", ".txt")
         _write_manifest(split, manifest | {"scenes": total, "complete": False})
         _write_scenes(split, settings, total, workers, progress)
     _write_manifest(split, manifest | {"scenes": total, "complete": True})
 
     if renderer is not None:
         missing = [i for i in range(count) if not split.video_path(_name(settings, i)).exists()]
+        _remove_leftovers(folder, ".avi")
         job = partial(_write_video, split, settings, renderer)
         with closing(run_jobs(job, missing, workers=workers)) as videos:
             for done, _ in enumerate(videos, count - len(missing) + 1):
@@ -81,8 +78,8 @@ def check_destination(
             f"{folder} holds files that `stillthere simulate` did not make.\nChoose another folder."
         )
     wanted = stamp(MANIFEST_KIND, MANIFEST_VERSION) | {"rules": RULES_VERSION} | asdict(settings)
+    wanted["renderer"] = renderer or found.get("renderer")
     has_videos = any(folder.glob("videos/[!.]*.avi"))
-    wanted["renderer"] = renderer or (found.get("renderer") if has_videos else None)
     for key, value in wanted.items() if found else ():
         if found.get(key) != value and (key != "renderer" or has_videos):
             raise InputError(
@@ -90,6 +87,13 @@ def check_destination(
                 f"not {value}.\nUse the same settings to go on, or choose another folder."
             )
     return wanted
+
+
+def _remove_leftovers(folder: Path, *suffixes: str) -> None:
+    """The scratch files of a run that was killed."""
+    for suffix in suffixes:
+        for leftover in list(folder.rglob(f".*.partial{suffix}")):
+            leftover.unlink()
 
 
 def _name(settings: WorldSettings, index: int) -> str:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -43,6 +43,8 @@ _SHORTEST_REST_FRAMES = 8
 _LONGEST_DESCENT_FRAMES = 7
 _SIZE_ERROR_PX = 0.4
 _SIZE_ERROR_TAIL = 8  # degrees of freedom, so that one bad box cannot overrule the others
+_MARGINS_PX = np.linspace(-1.5, 1.5, 13)  # a source may draw all its boxes tight or loose
+_USUAL_MARGIN_PX = 0.5
 _SAME_FROM_EVERY_SIDE = ("sphere", "cone")
 _PLACE_ERROR = 0.03  # in floor units; three times this for shapes whose turn is unknown
 _LOG_OFF_THE_FLOOR = np.log(1e-3)
@@ -142,28 +144,28 @@ def _candidates() -> Camera:
 
 def _weigh_cameras(rests: list[_Rest], kinds: dict[int, Kind]) -> CameraBelief:
     cameras = _candidates()
-    log_weights = np.zeros(len(cameras.positions))
+    log_weights = np.tile(-0.5 * (_MARGINS_PX / _USUAL_MARGIN_PX) ** 2, (len(cameras.positions), 1))
     # The largest boxes say the most, and leave few cameras to try on the others.
     for rest in sorted(rests, key=lambda rest: -rest.box.area):
         log_weights += _log_likelihoods(rest.box, kinds[rest.id], cameras)
-        kept = log_weights - log_weights.max() > _NEGLIGIBLE_LOG_WEIGHT
-        cameras = Camera(
-            cameras.size, cameras.focal_px, cameras.positions[kept], cameras.axes[kept]
-        )
+        kept = log_weights.max(axis=1) - log_weights.max() > _NEGLIGIBLE_LOG_WEIGHT
+        cameras = replace(cameras, positions=cameras.positions[kept], axes=cameras.axes[kept])
         log_weights = log_weights[kept]
-    weights = np.exp(log_weights - log_weights.max())
+    weights = np.exp(log_weights - log_weights.max()).sum(axis=1)
     return CameraBelief(cameras, weights / weights.sum())
 
 
 def _log_likelihoods(box: Box, kind: Kind, cameras: Camera) -> Floats:
+    """Cameras x `_MARGINS_PX`, or cameras x 1 where the box's size says nothing."""
     places, sizes = _stand(box, kind, cameras)
     place_error = _PLACE_ERROR * (1 if sizes is not None or kind == SNITCH else 3)
     on_the_floor = log_ndtr((FLOOR_HALF_SIDE - abs(places)) / place_error).sum(axis=1)
-    log_likelihoods = np.logaddexp(on_the_floor, _LOG_OFF_THE_FLOOR)
-    if sizes is not None:
-        misfit = ((sizes - (box.width, box.height)) / _SIZE_ERROR_PX) ** 2
-        log_likelihoods -= (_SIZE_ERROR_TAIL + 1) / 2 * np.log1p(misfit / _SIZE_ERROR_TAIL).sum(1)
-    return log_likelihoods
+    log_likelihoods = np.logaddexp(on_the_floor, _LOG_OFF_THE_FLOOR)[:, None]
+    if sizes is None:
+        return log_likelihoods
+    misfit = ((sizes - (box.width, box.height))[..., None] + _MARGINS_PX) / _SIZE_ERROR_PX
+    tails = np.log1p(misfit**2 / _SIZE_ERROR_TAIL).sum(axis=1)
+    return log_likelihoods - (_SIZE_ERROR_TAIL + 1) / 2 * tails
 
 
 def _stand(box: Box, kind: Kind, cameras: Camera) -> tuple[Floats, Floats | None]:
