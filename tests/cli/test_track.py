@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import subprocess
 import sys
 import wave
@@ -29,6 +28,10 @@ def in_scratch_folder(tmp_path, monkeypatch):
     toy.stand_in(monkeypatch.setattr)
 
 
+def files_here():
+    return sorted(file.name for file in Path().iterdir())
+
+
 def read(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
@@ -51,14 +54,14 @@ def test_one_box_gives_rows_holders_sightings_a_video_and_the_story(game):
 
 def test_the_output_is_named_after_the_video_unless_given(game):
     assert run("track", game, "--point", "(30, 90)", "--end", 3).code == 0
-    assert sorted(os.listdir()) == ["le café.csv", "le café.meta.json"]
+    assert files_here() == ["le café.csv", "le café.meta.json"]
 
 
 def test_rows_on_standard_output_are_all_that_goes_there(game):
     outcome = run("track", game, "--box", BOX, "--live", "--frame", 2, "--end", 5, "-o", "-")
     assert [row["frame"] for row in csv.DictReader(outcome.out.splitlines())] == ["2", "3", "4"]
     assert "in view throughout" in outcome.err
-    assert not os.listdir()
+    assert not files_here()
 
 
 def test_a_folder_of_images_gives_json_lines():
@@ -111,7 +114,7 @@ def check_refusal(monkeypatch, cause, *args):
     toy.stand_in(monkeypatch.setattr, lambda *_: pytest.fail("the model was loaded"))
     outcome = run("track", *args)
     first, mend = outcome.err.splitlines()
-    assert (outcome.code, outcome.out, os.listdir()) == (1, "", [])
+    assert (outcome.code, outcome.out, files_here()) == (1, "", [])
     assert first.startswith("error: ") and cause in first and mend
 
 
@@ -173,7 +176,7 @@ def test_a_model_that_fails_leaves_no_output(game, monkeypatch):
     toy.stand_in(monkeypatch.setattr, unfetchable)
     for command in (["track", game, "--box", BOX, "--render", "ball.mp4"], ["demo"]):
         outcome = run(*command)
-        assert (outcome.code, os.listdir()) == (1, [])
+        assert (outcome.code, files_here()) == (1, [])
         assert outcome.err == "error: The model cannot be fetched.\nCheck the network.\n"
 
 

@@ -70,7 +70,7 @@ class ColorSource:
             self.channels.append([prompt.id, channel, self._box(frame, channel).height])
         self.prompts = []
         if all(channel != BLUE_CHANNEL for _, channel, _ in self.channels):
-            self.channels.append([self.next_id, BLUE_CHANNEL, 40])
+            self.channels.append([self.next_id, BLUE_CHANNEL, frame.size.height / 3])
             self.next_id += 1
         self.frames_seen += 1
         # The score depends on the whole past, so a run that resumes wrongly gives other rows.

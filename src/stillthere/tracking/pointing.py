@@ -157,7 +157,7 @@ def _named(places: Places) -> list[Named]:
         return [(str(name), place) for name, place in places.items()]
     if isinstance(places, str) or not isinstance(places, Iterable):
         return [(None, places)]
-    items = list(places)
+    items: list[Any] = list(places)
     is_one = bool(items) and np.ndim(items[0]) == 0
     return [(None, items)] if is_one else [(None, place) for place in items]
 

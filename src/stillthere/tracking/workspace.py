@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
 import time
@@ -22,6 +23,8 @@ from stillthere.formats.rows import RecordWriter, row_to_record
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
 from stillthere.tracking.result import Result
 from stillthere.tracking.spool import Spool, frames_spool, sightings_spool
+
+LOG = logging.getLogger("stillthere")
 
 CHECKPOINT_EVERY_S = 5.0
 CHECKPOINT_SHARE = 0.02
@@ -99,6 +102,11 @@ class Workspace:
                 is_empty = isinstance(error, StillthereError) or not workspace.state.forwards.live
                 if is_empty and not workspace._checkpoint.exists():
                     shutil.rmtree(folder, ignore_errors=True)
+                else:
+                    LOG.warning(
+                        "Stopped early. The rows so far are in %s; add --resume to go on.",
+                        folder / "rows.csv",
+                    )
                 raise
             workspace._checkpoint.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)

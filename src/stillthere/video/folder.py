@@ -67,7 +67,7 @@ class ImageFolder(Video):
                 )
             if shrunk != self.size:
                 image = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA))
-            rgb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+            rgb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
             yield Frame(index, index / self.fps, rgb, self.size)
 
     def _load(self, index: int) -> Image:

@@ -7,7 +7,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -28,8 +28,9 @@ from stillthere.video.opening import check_fps
 MAX_LAG_S = 0.3
 FRAMES_WAITING = 8
 SILENCE_LIMIT_S = 15.0
-URL = re.compile(r"(https?|rtsps?|rtmps?|rtp|srt|tcp|udp)://", re.IGNORECASE)
+URL = re.compile(r"(https?|rtsps?|rtmps?|rtp|tcp|udp)://", re.IGNORECASE)
 CAMERA = re.compile(r"(?:camera:|/dev/video)([0-9]{1,3})")
+STREAMABLE = "Send a format that can be read as it comes, such as MPEG-TS or Matroska."
 
 Timed = tuple[float, av.VideoFrame]
 
@@ -74,7 +75,7 @@ class Stream:
         self._forced_fps = fps
         first = next(self._pictures, None)
         if first is None:
-            raise InputError(f"{self.name} ended before its first picture.\nCheck what sends it.")
+            raise InputError(f"{self.name} ended before its first picture.\n{STREAMABLE}")
         self._first: Timed = first
         self._orientation = Orientation.of(first[1])
         self.size = self._orientation.turned(Size(first[1].width, first[1].height))
@@ -113,6 +114,8 @@ class Stream:
     def _decode(self, source: AnyPath) -> Generator[Timed, None, None]:
         text = os.fspath(source)
         is_url = bool(URL.match(text))
+        if text == "-" and os.isatty(0):
+            raise InputError("Standard input is the terminal.\nPipe a video in, or name a file.")
         # FFmpeg would otherwise study five seconds of the stream before giving its first frame.
         options = {"analyzeduration": "500000", "fpsprobesize": "3"}
         if not is_url:
@@ -125,11 +128,7 @@ class Stream:
                 metadata_errors="ignore",
             )
         except av.FFmpegError as error:
-            mend = (
-                "Check the address, and that the stream is running."
-                if is_url
-                else "Send a format that can be read as it comes, such as MPEG-TS or Matroska."
-            )
+            mend = "Check the address, and that the stream is running." if is_url else STREAMABLE
             # The cause would show the URL's password in a traceback.
             raise InputError(f"{self.name} cannot be read: {error.strerror}.\n{mend}") from None
         with container:
@@ -169,8 +168,7 @@ class _Waiting:
     tracker has time for.
     """
 
-    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
-        self._now = now
+    def __init__(self) -> None:
         self._pictures: deque[_Arrival] = deque()
         self._dropped: deque[_Arrival] = deque()
         self._changed = threading.Condition()
@@ -214,7 +212,7 @@ class _Waiting:
             yield from arrivals
             if self._origin is None:
                 # The first frame is slow, for the models warm up on it. It sets the clock.
-                self._origin = self._now() - arrivals[-1][1]
+                self._origin = time.monotonic() - arrivals[-1][1]
         if self._error:
             raise self._error
 
@@ -222,7 +220,7 @@ class _Waiting:
         if self._origin is None or len(self._pictures) < 2:
             return False
         index, seconds, _ = self._pictures[0]
-        if self._now() - self._origin - seconds <= MAX_LAG_S:
+        if time.monotonic() - self._origin - seconds <= MAX_LAG_S:
             return False
         self._pictures.popleft()
         self._dropped.append((index, seconds, None))
