@@ -22,12 +22,13 @@ MISS_LASTS_S = 0.12
 VANISHES = 0.03
 """The share of a refuted explanation that goes to causes beyond the model."""
 SOFT = 4.0
-COINCIDENCE = 10.0
+COINCIDENCE = 20.0
 SHOVE_COST = 10.0
 """Log odds against being one own size away from the predicted place."""
 LIFT_EVIDENCE = 4.0
 """Log odds for being left behind, for each own height by which the holder rises."""
 DISOWNED_S = 0.04
+SETTLING_S = 0.3
 CARRIED_WIDTHS_PER_S = 0.5
 TRUST = 0.985
 GIVE_UP_BELOW = 0.08
@@ -117,6 +118,8 @@ class Belief:
     def _follow_holder(self, held: Held, view: View) -> None:
         scene = view.scene
         held.floor = scene.carry(held.floor)
+        held.age_s += scene.step_s
+        held.settling_s -= scene.step_s
         if held.holder not in view.seen:
             outer = view.locate(held.holder)
             if outer.box:
@@ -129,7 +132,7 @@ class Belief:
             held.floor, held.risen = held.box, 0.0
             return
         # A source that watches the holder says so itself when a lift shows an empty place.
-        rise = min(rise, (0.2 if held.was_claimed else 1.6) - held.risen)
+        rise = min(rise, (0.03 if held.was_claimed else 1.6) - held.risen)
         if rise > 0:
             held.risen += rise
             self._release(held, 1 - exp(-LIFT_EVIDENCE * rise))
@@ -144,7 +147,9 @@ class Belief:
                 loose.weight += weight
                 return
         self.serials += 1
-        self.loose.append(Loose(weight, held.floor, serial=self.serials, past=held.past))
+        left = Loose(weight, held.floor, offers={held.holder: 2.0}, serial=self.serials)
+        left.past = held.past
+        self.loose.append(left)
 
     def _heed_claims(self, held: Held, claimants: tuple[int, ...], view: View) -> None:
         if held.holder in claimants:
@@ -200,6 +205,9 @@ class Belief:
             self.lost += VANISHES * loose.weight * (1 - kept) / (MISSED if loose.exposed_s else 1)
             loose.weight *= kept if loose.exposed_s else MISSED
             loose.cover, loose.exposed_s = None, loose.exposed_s + scene.step_s
+        if loose.offers:
+            over = [track.id for _, track in covers]
+            loose.offers = {i: p for i, p in loose.offers.items() if i in over or i in claimants}
         for part, track in covers:
             if (part > 0.5 or track.id in claimants) and track.id in view.seen:
                 chance = chance_of_holding(loose, track, claimants, shoved * (track is cover))
@@ -236,14 +244,19 @@ class Belief:
         grip = Grip.of(box, holder.box)
         for held in self.held:
             if held.origin == loose.serial and held.holder == holder.id:
-                if weight > held.weight:
-                    held.past = loose.past
+                is_near = distance(held.box, box) < 0.25 * side(box)
+                if weight > 0.2 * held.weight:
+                    held.settling_s = SETTLING_S
+                    held.past = loose.past if weight > held.weight else held.past
+                elif not is_near or held.settling_s <= 0 or any(loose.velocity):
+                    held.weight += weight
+                    return
                 held.weight += weight
-                held.box, held.floor, held.grip = box, box, grip
+                held.box, held.floor, held.grip, held.age_s = box, box, grip, 0.0
                 return
         if weight:
             held = Held(weight, box, holder.id, grip, box, origin=loose.serial, past=loose.past)
-            held.was_claimed = holder.id in self.claimants
+            held.settling_s, held.was_claimed = SETTLING_S, holder.id in self.claimants
             self.held.append(held)
 
     def _normalise(self) -> None:
@@ -357,7 +370,8 @@ def _say_held(held: Held, own_id: int, view: View) -> Estimate:
     if held.holder in view.seen:
         track = scene.tracks[held.holder]
         holders, confidence = (held.holder,), track.score
-        moves = track.is_faster_than(CARRIED_WIDTHS_PER_S * sqrt(box.width * track.box.width))
+        speed = CARRIED_WIDTHS_PER_S * sqrt(box.width * track.box.width)
+        moves = held.age_s > 0 and track.is_faster_than(speed, held.age_s)
         chain: tuple[int, ...] = holders
     else:
         outer = view.locate(held.holder)

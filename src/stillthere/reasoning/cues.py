@@ -31,7 +31,10 @@ def chance_of_holding(
     elif 0.02 + fit < 0.97 * offered:
         return 0.0
     is_new = cover.seen_at - cover.trail[0][0] < MOMENT_S
-    came = cover.travel(ARRIVAL_S).sure_distance > 0.25 * side(loose.box)
+    arrival = cover.travel(ARRIVAL_S)
+    came = arrival.sure_distance > 0.25 * side(loose.box)
+    if came and not is_claimed and not any(loose.velocity):
+        came = arrival.dy > 0 or loose.box.moved(arrival.dx, arrival.dy).share_within(box) < 0.5
     if is_claimed and shoved and came:
         return min(1 - (1 - offered) * (1 - shoved), SUREST_HOLD)
     came = came or ((is_new or is_claimed) and not loose.has_rolled)
@@ -39,6 +42,8 @@ def chance_of_holding(
     slip = hypot(vx - loose.velocity[0], vy - loose.velocity[1]) / box.width
     settled = 1 / (1 + (slip / SETTLED_WIDTHS_PER_S) ** 2)
     chance = settled * (0.02 + (SUREST_HOLD - 0.02) * fit if came else 0.004)
+    if box.area < 1.25 * loose.box.area:
+        chance *= 0.2
     return chance if is_claimed or not claimants else 0.05 * chance
 
 

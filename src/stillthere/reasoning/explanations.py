@@ -68,6 +68,10 @@ class Held:
     """Where it would be left if the holder's present rise is a lift."""
     risen: float = 0.0
     """In its own heights."""
+    age_s: float = 0.0
+    """Since the grip was last taken."""
+    settling_s: float = 0.0
+    """For this long yet, the holder may still shift over an object that stays put."""
     was_claimed: bool = False
     disowned_s: float = 0.0
     origin: int | None = None

@@ -20,7 +20,10 @@ CAMERA_SLIP = 0.3
 """The share of the camera's motion that parallax may leave unexplained."""
 WELL_IN_VIEW = 0.8
 INSTANT_S = 0.07
+LATELY_S = 0.085
 MOMENT_S = 0.25
+WOBBLE = 0.01
+"""A box may shift by this share of its width without the thing having gone anywhere."""
 
 Sample = tuple[float, float, float, float, float, float, float, float]
 """The clock, a box's four edges, the camera's summed shift in x and y, and the share in view."""
@@ -167,15 +170,18 @@ class Track:
             2.5 * self.jitter + CAMERA_SLIP * hypot(shift_x, shift_y),
         )
 
-    def is_faster_than(self, speed: float) -> bool:
-        instant = self.travel(INSTANT_S)
-        if instant.sure_distance > speed * instant.seconds:
+    def is_faster_than(self, speed: float, within_s: float) -> bool:
+        """Whether it moves at this many pixels a second, going by the last `within_s` at most."""
+        wobble = WOBBLE * (self.box[2] - self.box[0])
+        dx, dy, seconds, slack = self.travel(min(LATELY_S, within_s))
+        way = hypot(dx, dy)
+        if way - slack - wobble > speed * seconds:
             return True
         # Slow motion rises above the jitter only over a longer time, but a clear stop counts now.
-        if hypot(instant.dx, instant.dy) + instant.slack <= speed * instant.seconds / 2:
+        if way + slack / 2 <= 0.6 * speed * seconds:
             return False
-        moment = self.travel(MOMENT_S)
-        return moment.sure_distance > speed * moment.seconds
+        moment = self.travel(min(MOMENT_S, within_s))
+        return moment.sure_distance - wobble > speed * moment.seconds
 
     def faded_sightings(self) -> int:
         """How many of the last sightings showed much less of it than those before."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from math import exp, hypot, log
 
 from stillthere.core.boxes import Box
@@ -15,13 +14,18 @@ PACE_SIZES = 0.25
 """Velocity is measured over the time that it took to move by this share of its own size."""
 PACE_SPANS_S = (0.03, 0.07, 0.14, 0.28)
 STOP_TIMES_S = (0.0, 0.08, 0.16, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0, 9.0)
-USUAL_ROLL_S = 2.0
-USUAL_FALL_S = 0.06
+USUAL_ROLL_S = 1.5
 ROLL_WIDTH = 1.5
 BRAKE_WIDTH = 0.7
-FALL_SIZES_PER_S = 4.0
-BOOST = 1.0
-UNMET_SIZE = 0.5
+DROP_SIZES_PER_S = 4.0
+DROP_SIZES = ((0.0, 0.5), (0.3, 0.17), (0.7, 0.12), (1.5, 0.1), (4.0, 0.06), (20.0, 0.05))
+ENTRY = 0.9
+LEAST_MOVE = 0.07
+NEARER = 0.9
+COVER_DEPTH = 0.42
+CENTRAL = 0.2
+GRID = 0.5
+UNMET_SIZE = 0.57
 """The size of an object that was never seen, as a share of the usual size of those in view."""
 UNMET_PLACES = 24
 
@@ -41,7 +45,11 @@ def last_known(track: Track) -> tuple[Loose, float]:
     velocity, braking = _motion(track, faded, side(box))
     if faded:
         late_s = track.seen_at - then
-        box = _touching(box.moved(velocity[0] * late_s, velocity[1] * late_s), track.box)
+        if any(velocity) and track.box.area > 0.8 * box.area:
+            box = Box.around(*track.box.center, box.width, box.height)
+        else:
+            box = _touching(box.moved(velocity[0] * late_s, velocity[1] * late_s), track.box)
+        velocity = _as_glimpsed(velocity, track, faded)
     return Loose(1.0, box, velocity, spread=track.jitter / 2), braking
 
 
@@ -54,43 +62,68 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     loose.spread += scene.slip(loose.box)
     if not speed:
         return [loose]
+    if abs(vy) > 2.5 * abs(vx) and speed > DROP_SIZES_PER_S * side(loose.box):
+        return _drops(loose, track.id, scene)
     usual_s, width = USUAL_ROLL_S, ROLL_WIDTH
     if braking > 0 and speed / braking < 2 * usual_s:
         usual_s, width = speed / braking, BRAKE_WIDTH
-    if vy > 2.5 * abs(vx) and speed > FALL_SIZES_PER_S * side(loose.box):
-        usual_s, width = min(usual_s, USUAL_FALL_S), 1.0
     rolls = []
-    for serial, stop_s in enumerate(STOP_TIMES_S):
+    for stop_s in STOP_TIMES_S:
         weight = 0.02 + exp(-((log((stop_s + 0.04) / (usual_s + 0.04)) / width) ** 2) / 2)
-        roll = replace(loose, weight=weight, stops_in_s=stop_s, serial=serial, offers={})
-        roll.has_rolled = True
-        if not stop_s:
-            roll.velocity = (0.0, 0.0)
-        roll.roll(unseen_s)
-        rolls.append(roll)
+        rolls.append(_stopping(loose, stop_s, weight, len(rolls)))
+        rolls[-1].roll(unseen_s)
     return rolls
+
+
+def _stopping(loose: Loose, stop_s: float, weight: float, serial: int) -> Loose:
+    velocity = loose.velocity if stop_s else (0.0, 0.0)
+    return Loose(weight, loose.box, velocity, stop_s, loose.spread, has_rolled=True, serial=serial)
+
+
+def _drops(loose: Loose, own_id: int, scene: Scene) -> list[Loose]:
+    """A quick move up or down is short: it likely ends about where it is first well hidden."""
+    (vx, vy), size = loose.velocity, side(loose.box)
+    speed = hypot(vx, vy)
+    way = [loose.box.moved(vx * s, vy * s) for s in (scene.step_s * n / 8 for n in range(1, 9))]
+    shares = [max((s for s, _ in scene.covers(box, own_id)), default=0.0) for box in way]
+    if max(shares) < scene.hiding_share / 2:
+        loose.stops_in_s = USUAL_ROLL_S
+        loose.roll(scene.step_s)
+        return [loose]
+    entry = next(n for n, share in enumerate(shares) if share >= ENTRY * max(shares))
+    loose.box = way[entry]
+    drops = []
+    for sizes, weight in DROP_SIZES:
+        drops.append(_stopping(loose, 2 * sizes * size / speed, weight, len(drops)))
+        drops[-1].roll(scene.step_s * (7 - entry) / 8)
+    return drops
 
 
 def never_met(scene: Scene) -> list[Loose]:
     """An object that has not been seen yet may be behind anything that is large enough."""
-    boxes = [track.box for track in scene.tracks.values()]
-    if len(boxes) < 3:
+    tracks = list(scene.tracks.values())
+    if len(tracks) < 3 or scene.tells_visibility:
         return []
-    size = UNMET_SIZE * sum(map(side, boxes)) / len(boxes)
-    slack = (1 - scene.hiding_share) * size / 2
+    usual = UNMET_SIZE * sum(side(track.box) for track in tracks) / len(tracks)
+    picture_w, picture_h = scene.size
     places = []
-    for track in scene.tracks.values():
+    for track in tracks:
         cover = track.box
-        # What stands behind a cover stands farther back, and so higher up the picture.
-        across, down = cover.width - size + 2 * slack, 0.7 * cover.height - size + slack
+        # Lower in the picture is nearer, and so larger.
+        size = usual * max(1 + NEARER * ((cover.y1 + usual / 2) / picture_h - 0.5), 0.5)
+        slack = (1 - scene.hiding_share) * size / 2
+        # Behind a solid thing is farther back by its depth, and so higher up the picture.
+        across = cover.width - size + 2 * slack
+        down = cover.height - COVER_DEPTH * cover.width - size + slack
         if across <= 0 or down <= 0:
             continue
-        columns, rows = 1 + int(across / size / 0.7), 1 + int(down / size / 0.7)
+        columns, rows = 1 + int(across / size / GRID), 1 + int(down / size / 0.7)
         for column in range(columns):
             for row in range(rows):
                 x = cover.center_x + across * ((column + 0.5) / columns - 0.5)
                 y = cover.y1 + size / 2 - slack + down * (row + 0.5) / rows
-                weight = across * down / columns / rows
+                aside = hypot(x / picture_w - 0.5, y / picture_h - 0.4) / CENTRAL
+                weight = across * down / columns / rows / size**3 * (0.01 + exp(-aside * aside / 2))
                 box = Box.around(x, y, size, size)
                 places.append(Loose(weight, box, spread=0.25 * size, cover=track.id))
     places = sorted(places, key=lambda place: -place.weight)[:UNMET_PLACES]
@@ -105,18 +138,33 @@ def _motion(track: Track, faded: int, size: float) -> tuple[tuple[float, float],
         travel = track.travel(span_s, faded)
         if hypot(travel.dx, travel.dy) > PACE_SIZES * size + 2 * travel.slack:
             break
-    if travel.sure_distance <= 0.04 * size:
+    if travel.sure_distance <= LEAST_MOVE * size:
         return (0.0, 0.0), 0.0
     end = track.trail[-1 - faded][0]
     skip = sum(sample[0] > end - travel.seconds + 1e-6 for sample in track.trail)
     vx, vy = travel.velocity
     speed = hypot(vx, vy)
     braking = _braking(track.travel(travel.seconds / 1.2, skip), travel)
-    kept = 1 - braking * (travel.seconds / 2 + (BOOST * 0.04 if braking < 0 else 0)) / speed
+    kept = 1 - braking * travel.seconds / 2 / speed
     if kept <= 0:
         return (0.0, 0.0), 0.0
     kept = min(kept, 2.0)
     return (vx * kept, vy * kept), braking
+
+
+def _as_glimpsed(velocity: tuple[float, float], track: Track, faded: int) -> tuple[float, float]:
+    """The velocity, cut down if the last glimpses show that the object has not kept it."""
+    vx, vy = velocity
+    glimpses = [s for s in list(track.trail)[-faded:] if s[0] >= track.seen_at - 0.2]
+    first, last = glimpses[0], glimpses[-1]
+    if len(glimpses) < 3 or not any(velocity):
+        return velocity
+    dx = (last[1] + last[3] - first[1] - first[3]) / 2 - last[5] + first[5]
+    dy = (last[2] + last[4] - first[2] - first[4]) / 2 - last[6] + first[6]
+    kept = (dx * vx + dy * vy) / (vx * vx + vy * vy) / (last[0] - first[0])
+    # The centre of a shrinking sliver moves at half the speed.
+    kept = min(2.5 * kept, 1.0)
+    return (vx * kept, vy * kept) if kept > 0.2 else (0.0, 0.0)
 
 
 def _braking(before: Travel, after: Travel) -> float:
