@@ -31,6 +31,7 @@ DISOWNED_S = 0.04
 SETTLING_S = 0.3
 CARRIED_WIDTHS_PER_S = 0.5
 TRUST = 0.985
+GUESS_TRUST = 0.6
 GIVE_UP_BELOW = 0.08
 NEGLIGIBLE = 1e-4
 MOST_EXPLANATIONS = 12
@@ -269,6 +270,9 @@ class Belief:
         if len(self.loose) > 2 * MOST_EXPLANATIONS:
             self.loose.remove(min(self.loose, key=lambda loose: loose.weight))
         self.lost = self.lost / total if total else 1.0
+        if self.is_guess and total:
+            # Most guesses are bound to be refuted, which says nothing against the rest.
+            self.lost = 0.0
         for loose in self.loose:
             loose.weight /= total
         for held in self.held:
@@ -302,7 +306,8 @@ class Belief:
             return best if best.state is State.OUTSIDE and self.lost < 0.5 else LOST
         if support < GIVE_UP_BELOW and self.lost > 0.9:
             return LOST
-        return Estimate(best.box, best.state, best.holders, TRUST * min(support, 1.0))
+        trust = GUESS_TRUST if self.is_guess else TRUST
+        return Estimate(best.box, best.state, best.holders, trust * min(support, 1.0))
 
     def _likeliest(self) -> Estimate:
         """The best held explanation, or the middle of the best group that shares a cover."""

@@ -107,7 +107,7 @@ class Filter:
         track = self.scene.tracks.get(object_id)
         if track is None:
             places = never_met(self.scene)
-            return Belief(object_id, places, lost=0.5, serials=len(places), is_guess=True)
+            return Belief(object_id, places, serials=len(places), is_guess=True)
         rolls = at_vanishing(track, self.scene)
         return Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
 

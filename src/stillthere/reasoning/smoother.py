@@ -12,7 +12,7 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
-from stillthere.reasoning.belief import TRUST, Belief, agree
+from stillthere.reasoning.belief import GUESS_TRUST, TRUST, Belief, agree
 from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.filter import Filter
 from stillthere.reasoning.geometry import distance, kept_within, side
@@ -48,7 +48,9 @@ class Smoother:
         targets: tuple[int, ...],
         frames: Sequence[FrameSightings],
         corrections: Sequence[Correction],
+        traces_back: bool = True,
     ) -> None:
+        self._traces_back = traces_back
         self._frames = frames
         self._told: dict[int, list[Correction]] = {}
         for correction in corrections:
@@ -110,7 +112,7 @@ class Smoother:
                 past = past.earlier
             said += [None] * (count - len(said))
             stretch.stories.append((weight, said[::-1]))
-        if stretch.truth is None and belief.lost > 0.5:
+        if stretch.truth is None and belief.lost > 0.9:
             stretch.stories = []
         self._closed.append(stretch)
 
@@ -126,6 +128,8 @@ class Smoother:
             ]
         if total > UNEXPLAINED and not stretch.is_guess:
             return self._bent_to_the_end(stretch, self._likeliest(stretch, total))
+        if not self._traces_back:
+            return stretch.live
         named = stretch.by_person and truth.state is not State.VISIBLE
         return splice(stretch.live, self._traced_back(stretch), whole=named or stretch.is_guess)
 
@@ -150,7 +154,8 @@ class Smoother:
                 support *= outer.confidence
             elif stretch.truth is None:
                 support *= estimate.confidence
-            told.append(Estimate(box, state, holders, TRUST * min(support, 1.0)))
+            trust = GUESS_TRUST if stretch.is_guess else TRUST
+            told.append(Estimate(box, state, holders, trust * min(support, 1.0)))
         return told
 
     def _bent_to_the_end(self, stretch: Stretch, told: list[Estimate]) -> list[Estimate]:
@@ -226,17 +231,19 @@ class Smoother:
         return last_known(track)[0] if track.trail else Loose(1.0, track.box)
 
     def _traced_back(self, stretch: Stretch) -> list[Estimate]:
-        backward, told = Filter((stretch.id,)), []
+        """The stretch as told by a pass that runs backwards from its ending."""
+        frames, corrections = [], []
         for at in range(self._run_up(stretch.end), stretch.start - 1, -1):
             frame = self._backwards(at, stretch.id)
-            corrections = self._told.get(frame.index, ()) if at >= stretch.end else ()
-            if at < stretch.end and frame.find(stretch.id):
+            if at >= stretch.end:
+                corrections += self._told.get(frame.index, ())
+            elif frame.find(stretch.id):
                 others = tuple(s for s in frame.sightings if s.id != stretch.id)
                 frame = replace(frame, sightings=others)
-            estimate = backward.update(frame, corrections)[stretch.id]
-            if at < stretch.end:
-                told.append(estimate if estimate.holders or not estimate.box else LOST)
-        return told[::-1]
+            frames.append(frame)
+        rows = Smoother((stretch.id,), frames, corrections, traces_back=False).solve()
+        told = [row[stretch.id] for row in rows[::-1][: len(stretch.live)]]
+        return [e if e.holders or not e.box or stretch.is_guess else LOST for e in told]
 
 
 def _likelihood(explanation: Loose | Held, truth: Estimate | None) -> float:
