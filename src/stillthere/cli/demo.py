@@ -32,9 +32,9 @@ def demo(
     device: Device = "auto",
     quality: Quality = "default",
 ) -> None:
-    """Render a shell game, follow its ball from the pixels alone, and say whether that was right.
+    """Render a shell game, track its ball, and say if that was right.
 
-    The tracker gets the video and the ball's box on the first frame. It runs live, so the reveal
+    The tracker gets only the video and the ball's first box. It runs live, so the reveal
     at the end cannot give the answer away.
     """
     import stillthere

@@ -37,7 +37,7 @@ def draw_overlay(
         if box:
             if not is_seen:
                 pen.panel(image, box, color, 0.3 * row.confidence)
-            pen.outline(image, box, color, 1.8 if is_crowd else 2.4, dashed=not is_seen)
+            pen.outline(image, box, color, 1.8 if is_crowd else 3, dashed=not is_seen)
         if box or not is_crowd:
             text = caption(row)
             if is_crowd or pen.tag_size(text)[0] > pen.size.width:

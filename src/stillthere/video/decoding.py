@@ -139,10 +139,16 @@ class Converter:
     def __init__(self, size: Size, orientation: Orientation, longest_side: int | None) -> None:
         self._orientation = orientation
         self._stored_size = orientation.turned(shrunk_size(size, longest_side))
+        self._shrinker = VideoReformatter()
         self._reformatter = VideoReformatter()
 
     def image(self, picture: av.VideoFrame) -> Image:
         width, height = self._stored_size
+        if picture.width >= 2 * width and picture.format.name.startswith("yuv"):
+            # Shrinking first and converting after takes half as long as both at once.
+            picture = self._shrinker.reformat(
+                picture, width, height, interpolation="AREA", threads=1
+            )
         image = self._reformatter.reformat(
             picture, width, height, "rgb24", interpolation="AREA", threads=1
         ).to_ndarray()

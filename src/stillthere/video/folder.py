@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from pathlib import Path
 
 import cv2
@@ -12,13 +11,8 @@ import numpy as np
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame, Image
+from stillthere.core.ordering import natural_key
 from stillthere.video.base import IMAGE_SUFFIXES, Frames, Video, check_size, shrunk_size
-
-
-def natural_key(name: str) -> tuple[list[str | int], str]:
-    """A sort key that puts frame2 before frame10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
 class ImageFolder(Video):
