@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from stillthere.core.prompts import Correction
     from stillthere.core.rows import Row, TrackedFrame
     from stillthere.drawing.rendering import render
+    from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.events import Event
+    from stillthere.tracking.from_boxes import track_detections
     from stillthere.tracking.result import Result, read_result
     from stillthere.tracking.run import track
     from stillthere.tracking.stored import reason
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Box",
+    "BoxTracker",
     "Correction",
     "Event",
     "InputError",
@@ -27,6 +30,7 @@ __all__ = [
     "Row",
     "State",
     "StillthereError",
+    "TrackedBoxes",
     "TrackedFrame",
     "Tracker",
     "open_video",
@@ -34,11 +38,13 @@ __all__ = [
     "reason",
     "render",
     "track",
+    "track_detections",
 ]
 
 # Each name is imported on first use, so that `--help` loads nothing heavy.
 _HOMES = {
     "Box": "core.boxes",
+    "BoxTracker": "tracking.box_tracker",
     "Correction": "core.prompts",
     "Event": "tracking.events",
     "InputError": "core.errors",
@@ -47,6 +53,7 @@ _HOMES = {
     "Row": "core.rows",
     "State": "core.estimates",
     "StillthereError": "core.errors",
+    "TrackedBoxes": "tracking.box_tracker",
     "TrackedFrame": "core.rows",
     "Tracker": "tracking.tracker",
     "open_video": "video.opening",
@@ -54,6 +61,7 @@ _HOMES = {
     "reason": "tracking.stored",
     "render": "drawing.rendering",
     "track": "tracking.run",
+    "track_detections": "tracking.from_boxes",
 }
 
 

@@ -19,6 +19,7 @@ from stillthere.core.errors import StillthereError
 COMMANDS: tuple[str, ...] = (
     "demo",
     "track",
+    "export",
     "simulate",
     "evaluate",
 )

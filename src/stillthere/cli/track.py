@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from stillthere.cli import track_detections as boxes
+from stillthere.cli.export import Format
 from stillthere.cli.progress import progress_bars
 from stillthere.core.errors import InputError
 
 if TYPE_CHECKING:
     from stillthere.tracking.job import Job
     from stillthere.tracking.result import Result
+    from stillthere.tracking.solving import Progress
 
 # fmt: off
 Video = Annotated[str | None, Argument(metavar="VIDEO", show_default=False, help=(
@@ -63,6 +66,7 @@ def track(
     live: Live = False,
     fps: Fps = None,
     output: Output = None,
+    format: Format = None,
     render: Render = None,
     holders: Holders = None,
     sightings: Sightings = None,
@@ -71,6 +75,13 @@ def track(
     segmenter: Segmenter = None,
     device: Device = "auto",
     quality: Quality = "default",
+    detections: boxes.Detections = None,
+    detections_format: boxes.DetectionsFormat = None,
+    shelter: boxes.Shelter = None,
+    size: boxes.PictureSize = None,
+    min_score: boxes.MinScore = None,
+    ignore_ids: boxes.IgnoreIds = False,
+    sparse: boxes.Sparse = False,
 ) -> None:
     """Follow an object through a video, also while it is hidden.
 
@@ -78,7 +89,53 @@ def track(
 
     \b
     stillthere track game.mp4 --box ball=364,426,438,502 -o ball.csv --render ball.mp4
+    stillthere track --detections det.txt --fps 30 --format mot -o tracks.txt
     """
+    from stillthere.tracking.export import choose_format, default_name
+
+    format = choose_format(output or "", format)
+    if detections is not None:
+        for_videos: dict[str, object] = {
+            "--box": box,
+            "--point": point,
+            "--frame": frame or None,
+            "--resume": resume,
+        }
+        for_videos |= {"--model": model != "belief", "--segmenter": segmenter}
+        boxes.refuse(for_videos, "does not go with --detections")
+        if render:
+            _check_render(render, video)
+        output = output or default_name(f"{detections.resolve().stem}-tracks", format)
+        result = boxes.run_on_detections(
+            detections,
+            video,
+            output,
+            format,
+            [render, holders, sightings],
+            shelters=[_named(text) for text in (*(shelter or ()), *(holder or ()))],
+            size=size,
+            min_score=min_score,
+            sparse=sparse,
+            fps=fps,
+            live=live,
+            end=end,
+            detections_format=detections_format,
+            keep_ids=not ignore_ids,
+        )
+        _save(result, output, format)
+        _save_extras(result, holders, sightings)
+        if render and video:
+            with progress_bars() as report:
+                _render(result, video, render, report)
+        return tell(result, output, [render, holders, sightings])
+    for_boxes: dict[str, object] = {
+        "--shelter": shelter,
+        "--size": size,
+        "--min-score": min_score,
+        "--sparse": sparse,
+    }
+    for_boxes |= {"--ignore-ids": ignore_ids, "--detections-format": detections_format}
+    boxes.refuse(for_boxes, "needs --detections")
     if video is None:
         raise InputError("No video was given.\nFor example: stillthere track game.mp4 --point X,Y")
     from stillthere.tracking.job import Job
@@ -86,30 +143,29 @@ def track(
     from stillthere.tracking.pointing import Pointing
     from stillthere.tracking.run import check_run
     from stillthere.video.stream import is_stream
-    from stillthere.video.writer import encoding_for
 
     pointing = Pointing.from_named(
         *(list(map(_named, each or ())) for each in (box, point, holder))
     )
     settings = Settings(model, segmenter, device, quality)
     job = Job(video, pointing, frame, end, live, fps, settings)
-    output = output or ("-" if is_stream(video) else f"{Path(video).resolve().stem}.csv")
+    output = output or (
+        "-" if is_stream(video) else default_name(Path(video).resolve().stem, format)
+    )
     check_run(video, output, resume, [render, holders, sightings])
     if render:
-        encoding_for(render)
+        _check_render(render, video)
     if is_stream(video):
-        result = _track_stream(job, output, render)
+        result = _track_stream(job, output, format, render)
         _save_extras(result, holders, sightings)
     else:
         from stillthere.tracking.recorded import track_recorded
 
         with progress_bars() as report, track_recorded(job, output, resume, report) as result:
-            result.save(output)
+            _save(result, output, format)
             _save_extras(result, holders, sightings)
             if render:
-                from stillthere.drawing.rendering import render as render_video
-
-                render_video(result, video, render, progress=report)
+                _render(result, video, render, report)
     tell(result, output, [render, holders, sightings])
 
 
@@ -128,16 +184,45 @@ def _named(text: str) -> tuple[str | None, list[str]]:
     return name.strip() if has_name else None, re.split(r"\s*,\s*|\s+", place.strip(" ()[]"))
 
 
-def _track_stream(job: Job, output: str, render: Path | None) -> Result:
+def _track_stream(job: Job, output: str, format: str, render: Path | None) -> Result:
     from stillthere.tracking.streaming import track_stream
 
+    if format not in ("csv", "jsonl"):
+        raise InputError(
+            f"A stream's rows are written as they come, which {format} does not allow.\n"
+            "Write .csv, and convert it afterwards with `stillthere export`."
+        )
     with ExitStack() as stack:
         watch = None
         if render:
             from stillthere.drawing.rendering import live_recorder
 
             watch = stack.enter_context(live_recorder(render))
-        return track_stream(job, output, stack.enter_context(progress_bars()), watch=watch)
+        return track_stream(
+            job, output, stack.enter_context(progress_bars()), format=format, watch=watch
+        )
+
+
+def _check_render(render: Path, video: str | None) -> None:
+    from stillthere.video.writer import encoding_for
+
+    if video is None:
+        raise InputError("--render has no video to draw on.\nGive the VIDEO too.")
+    encoding_for(render)
+
+
+def _render(result: Result, video: str, path: Path, report: Progress) -> None:
+    from stillthere.drawing.rendering import render
+
+    render(result, video, path, progress=report)
+
+
+def _save(result: Result, output: str, format: str) -> None:
+    if format in ("csv", "jsonl"):
+        result.save(output, format)
+    else:
+        result.export(output, format)
+        result.save_meta(output)
 
 
 def _save_extras(result: Result, holders: Path | None, sightings: Path | None) -> None:

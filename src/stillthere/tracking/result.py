@@ -86,8 +86,20 @@ class Result:
                 meta = files.enter_context(atomic_text(meta_path(path)))
                 meta.write(self.meta_text())
                 meta.flush()
-            file = files.enter_context(_open_output(path))
+            file = files.enter_context(open_output(path))
             RecordWriter(file, format or format_of(path)).write(map(row_to_record, self.rows()))
+
+    def export(self, path: AnyPath, format: str | None = None) -> None:
+        """Write "mot" (.txt), "cvat" (.xml), "coco" (.json), "events" or "time-spent"."""
+        from stillthere.tracking.export import export
+
+        export(self, path, format)
+
+    def to_pandas(self, table: str = "rows") -> Any:
+        """The "rows", the "events" or the "time-spent", as a DataFrame."""
+        from stillthere.tracking.export import to_pandas
+
+        return to_pandas(self, table)
 
     def save_meta(self, path: AnyPath) -> None:
         """Write only the .meta.json that goes beside `path`."""
@@ -97,7 +109,7 @@ class Result:
 
     def save_holders(self, path: AnyPath) -> None:
         """Write the holders' own boxes, on the frames where they are in view."""
-        with _open_output(path) as file:
+        with open_output(path) as file:
             writer = RecordWriter(file, format_of(path), rows_format.HOLDER_COLUMNS)
             for frame in self.frames:
                 writer.write(rows_format.holder_records(frame))
@@ -136,7 +148,7 @@ def has_meta(path: AnyPath) -> bool:
     return text != STANDARD_OUTPUT and not is_descriptor and not is_special(Path(path))
 
 
-def _open_output(path: AnyPath) -> AbstractContextManager[TextIO]:
+def open_output(path: AnyPath) -> AbstractContextManager[TextIO]:
     if str(path) in (STANDARD_OUTPUT, "/dev/stdout"):
         return nullcontext(sys.stdout)
     return atomic_text(path)

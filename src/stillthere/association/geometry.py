@@ -1,0 +1,119 @@
+"""Many boxes at once. The cost grows with the number of neighbours, not of pairs."""
+
+from __future__ import annotations
+
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# Up to this many pairs, trying them all is faster than building an index.
+_FEW_PAIRS = 40_000
+
+
+def to_poses(boxes: Floats) -> Floats:
+    """Rows of x1, y1, x2, y2 as centre x, centre y, log width, log height."""
+    low, high = boxes[:, :2], boxes[:, 2:]
+    return np.concatenate([(low + high) / 2, np.log(high - low)], axis=1)
+
+
+def to_boxes(poses: Floats) -> Floats:
+    half = np.exp(poses[:, 2:]) / 2
+    return np.concatenate([poses[:, :2] - half, poses[:, :2] + half], axis=1)
+
+
+def sides(boxes: Floats) -> Floats:
+    """Widths and heights."""
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def shared_sides(first: Floats, second: Floats) -> Floats:
+    """The width and height of each row's overlap with the same row of `second`."""
+    extent = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(
+        first[..., :2], second[..., :2]
+    )
+    return np.maximum(extent, 0.0)
+
+
+def shares_within(inner: Floats, outer: Floats) -> Floats:
+    """How much of each box lies inside the same row of `outer`, from 0 to 1."""
+    shared = shared_sides(inner, outer)
+    return shared[..., 0] * shared[..., 1] / areas(inner)
+
+
+def touching_pairs(first: Floats, second: Floats) -> tuple[Ints, Ints]:
+    """The row numbers of every pair of boxes that overlap, in the order of `first`."""
+    if len(first) * len(second) <= _FEW_PAIRS:
+        rows, columns = _touch(first[:, None], second).nonzero()
+        return rows, columns
+    # A few huge boxes would widen every query, so they are tried against all.
+    reach = sides(second).max(axis=1) / 2
+    huge = reach > 3 * np.median(reach)
+    usual = np.flatnonzero(~huge)
+    found = KDTree((second[usual, :2] + second[usual, 2:]) / 2).query_ball_point(
+        (first[:, :2] + first[:, 2:]) / 2,
+        sides(first).max(axis=1) / 2 + reach[usual].max(),
+        p=np.inf,
+    )
+    rows = np.repeat(np.arange(len(first)), np.fromiter(map(len, found), np.int64))
+    columns = usual[np.fromiter(chain.from_iterable(found), np.int64)]
+    kept = _touch(first[rows], second[columns])
+    more_rows, more_columns = _touch(first[:, None], second[huge]).nonzero()
+    rows = np.concatenate([rows[kept], more_rows])
+    columns = np.concatenate([columns[kept], np.flatnonzero(huge)[more_columns]])
+    order = np.lexsort((columns, rows))
+    return rows[order], columns[order]
+
+
+def _touch(first: Floats, second: Floats) -> Flags:
+    return (
+        (first[..., 0] <= second[..., 2])
+        & (first[..., 2] >= second[..., 0])
+        & (first[..., 1] <= second[..., 3])
+        & (first[..., 3] >= second[..., 1])
+    )
+
+
+def best_pairs(rows: Ints, columns: Ints, gains: Floats) -> Ints:
+    """Which of the candidate pairs to take, one to one, for the greatest total gain."""
+    useful = np.flatnonzero(gains > 0)
+    if not len(useful):
+        return useful
+    rows, columns, gains = rows[useful], columns[useful], gains[useful]
+    height, width = int(rows.max()) + 1, int(columns.max()) + 1
+    if height * width <= _FEW_PAIRS:
+        table = np.zeros((height, width))
+        table[rows, columns] = gains
+        chosen = linear_sum_assignment(table, maximize=True)
+    else:
+        # The sparse solver must match every row, so each gets a spare column worth nothing.
+        # It is given whole numbers because rounding errors can keep it from finishing.
+        spare = np.arange(height)
+        top = gains.max() + 1
+        costs = np.round(np.concatenate([top - gains, np.full(height, top)]) * 4096)
+        places = np.concatenate([rows, spare]), np.concatenate([columns, width + spare])
+        graph = csr_array((costs, tuple(axis.astype(np.int32) for axis in places)))
+        chosen = min_weight_full_bipartite_matching(graph)
+    partner = np.full(height, -1)
+    partner[chosen[0]] = chosen[1]
+    return useful[partner[rows] == columns]
+
+
+def strongest_of_each(rows: Ints, strengths: Floats) -> Ints:
+    """For each distinct row, which of its pairs is the strongest."""
+    order = np.lexsort((-strengths, rows))
+    first = np.ones(len(order), bool)
+    first[1:] = rows[order[1:]] != rows[order[:-1]]
+    return order[first]

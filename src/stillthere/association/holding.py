@@ -1,0 +1,174 @@
+"""Objects that vanished at something that could hold them, each followed by a reasoner.
+
+A reasoner sees only its own object's neighbours, and only while that object is hidden, so a
+crowd costs little more than it would without.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from stillthere.association.confidence import CREDIBLE
+from stillthere.association.cover import could_hold, of_other_classes
+from stillthere.association.geometry import Floats, shares_within, touching_pairs
+from stillthere.association.shelters import Shelters
+from stillthere.association.whereabouts import Moment
+from stillthere.core.boxes import Box
+from stillthere.core.estimates import LOST, Estimate, State
+from stillthere.core.seam import Reasoner
+from stillthere.core.sightings import FrameSightings, Sighting
+
+MakeReasoner = Callable[[Sequence[int]], Reasoner]
+
+ENTRY_S = 1.0
+"""How long after its last sighting an object may still be found to have entered something."""
+LEAD_IN_S = 0.5
+"""How much of the time before it vanished a reasoner is shown."""
+PATIENCE_S = 2.0
+"""How long a reasoner goes on after it has lost its object."""
+LEAST_SHARE = 0.5
+FEWEST_SIGHTINGS = 3
+"""A glimpse is no ground for saying that something is inside."""
+SMALL_SCENE = 8
+"""Up to this many objects, all are shown, so that a reveal anywhere can mend a wrong guess."""
+HELD = (State.CONTAINED, State.CARRIED)
+
+
+@dataclass(slots=True)
+class Episode:
+    """One object's time out of sight."""
+
+    target: int
+    reasoner: Reasoner
+    place: Box
+    """Where it was last believed to be."""
+    region: Box
+    """Around it and its holders: where it can come out."""
+    unique: bool = False
+    """Whether it has a class of which no other has been seen."""
+    estimate: Estimate = LOST
+    lost_s: float = 0.0
+    shown: list[FrameSightings] = field(default_factory=list)
+
+
+class Holdings:
+    def __init__(
+        self, make_reasoner: MakeReasoner, shelters: Shelters, record: bool = False
+    ) -> None:
+        self.open: dict[int, Episode] = {}
+        self.closed: list[Episode] = []
+        """Only with `record`, which also keeps what each reasoner was shown."""
+        self._make_reasoner = make_reasoner
+        self._fixed = [Sighting(shelter_id, box) for shelter_id, box in shelters.boxes.items()]
+        self._record = record
+        self._recent: deque[Moment] = deque()
+
+    def update(self, moment: Moment, exempt: Collection[int] = ()) -> None:
+        """Take the next frame. The `exempt` objects are known to be elsewhere."""
+        objects = moment.objects
+        seconds = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
+        for target, place in self._entering(moment, exempt):
+            if target not in self.open:
+                self._begin(target, place)
+        self._recent.append(moment)
+        while len(self._recent) > 2 and (
+            abs(moment.time - self._recent[1].time) > ENTRY_S + LEAD_IN_S
+        ):
+            self._recent.popleft()
+        if not self.open:
+            return
+        seen = set(objects.id[objects.seen].tolist())
+        for target, episode in list(self.open.items()):
+            over = target in seen or target in exempt
+            if not over or self._record:
+                self._show(episode, moment)
+            episode.lost_s = 0.0 if episode.estimate.holders else episode.lost_s + seconds
+            if over or (episode.lost_s > PATIENCE_S and not episode.unique):
+                del self.open[target]
+                if self._record:
+                    self.closed.append(episode)
+
+    def held(self) -> list[int]:
+        """The objects that are believed to be inside or under something."""
+        return [key for key, episode in self.open.items() if episode.estimate.state in HELD]
+
+    def _entering(self, moment: Moment, exempt: Collection[int]) -> list[tuple[int, Box]]:
+        objects = moment.objects
+        step_s = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
+        just_gone = objects.missing_s <= max(ENTRY_S, 1.5 * step_s)
+        gone = np.flatnonzero(~objects.seen & just_gone & (objects.covered >= LEAST_SHARE))
+        if not len(gone):
+            return []
+        solid = np.flatnonzero(objects.seen)
+        first, second = touching_pairs(objects.box[gone], objects.box[solid])
+        inner, outer = gone[first], solid[second]
+        fits = could_hold(
+            objects.box[outer], objects.kind[outer], objects.box[inner], objects.kind[inner]
+        )
+        # A flickering box beside a larger look-alike is more often a mistake than its contents.
+        fits &= (objects.confidence[inner] >= CREDIBLE) | of_other_classes(
+            objects.kind[inner], objects.kind[outer]
+        )
+        fits &= shares_within(objects.box[inner], objects.box[outer]) >= LEAST_SHARE
+        return [
+            (int(objects.id[row]), Box(*objects.box[row].tolist()))
+            for row in inner[fits]
+            if objects.id[row] not in exempt
+        ]
+
+    def _begin(self, target: int, place: Box) -> None:
+        sighted = [
+            moment.time
+            for moment in self._recent
+            if (moment.objects.seen & (moment.objects.id == target)).any()
+        ]
+        if len(sighted) < min(FEWEST_SIGHTINGS, len(self._recent) // 3 + 1):
+            return
+        episode = Episode(target, self._make_reasoner([target]), place, place)
+        last = self._recent[-1].time
+        for moment in self._recent:
+            if abs(last - moment.time) <= abs(last - sighted[-1]) + LEAD_IN_S:
+                self._show(episode, moment)
+        self.open[target] = episode
+
+    def _show(self, episode: Episode, moment: Moment) -> None:
+        objects = moment.objects
+        near = _touching(objects.box, episode.region.grown(2)) | (objects.id == episode.target)
+        near |= len(near) <= SMALL_SCENE
+        for holder in episode.estimate.holders:
+            near |= objects.id == holder
+        frame = moment.sightings(np.flatnonzero(near & objects.seen))
+        if self._fixed:
+            frame = replace(frame, sightings=(*frame.sightings, *self._fixed))
+        if self._record:
+            episode.shown.append(frame)
+        estimate = episode.estimate = episode.reasoner.update(frame)[episode.target]
+        if estimate.box is not None:
+            episode.place = estimate.box
+            boxes = [seen.box for seen in frame.sightings if seen.id in estimate.holders]
+            episode.region = _around([estimate.box, *boxes])
+
+
+def overrules(held: Estimate, own: Estimate | None) -> bool:
+    """Whether a reasoner's answer is better than the object's own course.
+
+    Behind a cover, the course is the better guess for as long as it is credible.
+    """
+    if held.state in HELD:
+        return own is None or held.confidence >= min(own.confidence, 0.5)
+    if held.state is State.OUTSIDE:
+        return own is None or own.box is None
+    return held.box is not None and (own is None or not own.holders) and held.confidence >= 0.5
+
+
+def _touching(boxes: Floats, region: Box) -> np.ndarray:
+    return ((boxes[:, :2] <= region[2:]) & (boxes[:, 2:] >= region[:2])).all(axis=1)
+
+
+def _around(boxes: list[Box]) -> Box:
+    x1, y1, x2, y2 = zip(*boxes, strict=True)
+    return Box(min(x1), min(y1), max(x2), max(y2))

@@ -1,0 +1,36 @@
+"""What the video adds to a detector's boxes: the camera's motion and the objects' looks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from stillthere.association.appearance import describe
+from stillthere.association.frame_boxes import FrameBoxes
+from stillthere.core.boxes import Box
+from stillthere.core.camera import STILL_CAMERA
+from stillthere.core.frames import Frame
+from stillthere.perception.camera import CameraWatch, rescaled
+
+LONGEST_SIDE = 960
+"""Enough for the colours of small objects."""
+
+
+class Pictures:
+    def __init__(self, still_camera: bool) -> None:
+        self._watch = None if still_camera else CameraWatch()
+        self._movers: list[Box] = []
+        self._shape: tuple[int, ...] = ()
+
+    def add(self, boxes: FrameBoxes, frame: Frame) -> FrameBoxes:
+        camera = None
+        if self._watch is not None:
+            if frame.image.shape != self._shape:
+                self._watch, self._shape = CameraWatch(), frame.image.shape
+            shrink = frame.image.shape[1] / frame.size.width
+            camera = rescaled(self._watch.measure(frame.image, self._movers), 1 / shrink)
+            self._movers = [Box(*box) for box in (boxes.boxes * shrink).tolist()]
+            # "Still" is also the answer where parallax or blur defeats the fit. In a crowd,
+            # the boxes can then tell, and they find no motion where there is none.
+            if camera == STILL_CAMERA and len(boxes.boxes) >= 5:
+                camera = None
+        return replace(boxes, looks=describe(frame, boxes.boxes), camera=camera)

@@ -1,0 +1,287 @@
+"""Object permanence for a detector's boxes, one update a frame."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stillthere.association.associator import MIN_SCORE, Associator, Step
+from stillthere.association.frame_boxes import FrameBoxes
+from stillthere.core.boxes import Size
+from stillthere.core.errors import InputError
+from stillthere.core.frames import Frame, Image
+from stillthere.core.rows import TrackedFrame
+from stillthere.core.sightings import FrameSightings
+from stillthere.formats.box_table import MAX_BOXES_A_FRAME, MAX_COORDINATE
+from stillthere.formats.rows import join_holders
+from stillthere.reasoning import make_reasoner
+from stillthere.tracking.box_setup import (
+    Shelters,
+    check_min_score,
+    checked_fps,
+    checked_shelters,
+    checked_size,
+    shelter_names,
+)
+
+if TYPE_CHECKING:
+    from stillthere.tracking.box_pictures import Pictures
+
+
+@dataclass(frozen=True, slots=True)
+class TrackedBoxes:
+    """The objects that have a box on one frame, with the fields of `supervision.Detections`."""
+
+    xyxy: NDArray[np.float64]
+    confidence: NDArray[np.float64]
+    class_id: NDArray[np.int64] | None
+    tracker_id: NDArray[np.int64]
+    data: dict[str, NDArray[Any]]
+    """`state`, `holder`, `visibility`, and `detection`: its row in the input, or -1 if unseen."""
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+
+class BoxTracker:
+    """Gives ids to a detector's boxes, and goes on boxing the objects while they are hidden.
+
+    >>> tracker = BoxTracker(fps=30, size=(640, 480))
+    >>> tracked = tracker.update([[100, 100, 140, 200]], scores=[0.9])
+    >>> tracked.tracker_id.tolist(), tracked.data["state"].tolist()
+    ([1], ['visible'])
+
+    Args:
+        fps: Frames a second. Not needed if every update has a `time`.
+        size: The picture's width and height. Without it or images, nothing is ever `outside`.
+        shelters: Fixed places to hide in, as {name: (x1, y1, x2, y2)}.
+        min_score: Weaker detections continue an object but never start one.
+    """
+
+    def __init__(
+        self,
+        fps: float | None = None,
+        size: Sequence[int] | None = None,
+        *,
+        shelters: Shelters = None,
+        min_score: float = MIN_SCORE,
+    ) -> None:
+        self._fps = None if fps is None else checked_fps(fps)
+        self._size = checked_size(size)
+        self._shelters = checked_shelters(shelters, self._size)
+        self._min_score = check_min_score(min_score)
+        self._names = shelter_names(self._shelters)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything, for a new video."""
+        self._associator = Associator(
+            partial(make_reasoner, "belief"),
+            self._size,
+            [*self._shelters.values()],
+            self._min_score,
+        )
+        self._step: Step | None = None
+        self._pictures: Pictures | None = None
+        self._own_data: dict[int, dict[str, Any]] = {}
+        self._has_classes = False
+
+    def update(
+        self,
+        detections: Any,
+        scores: ArrayLike | None = None,
+        class_ids: ArrayLike | None = None,
+        *,
+        ids: ArrayLike | None = None,
+        image: Image | None = None,
+        time: float | None = None,
+    ) -> Any:
+        """Take the next frame's detections, and give back every object that has a box.
+
+        Args:
+            detections: `supervision.Detections`, which come back as such. Or rows of x1, y1, x2,
+                y2, perhaps with a score and a class after them, which come back as `TrackedBoxes`.
+            scores: From 0 to 1.
+            class_ids: Whole numbers from 0.
+            ids: Identities to keep, where another tracker has given them.
+            image: The frame, height x width x 3, for the camera's motion and the objects' looks.
+            time: Seconds, where frames are not evenly spaced.
+        """
+        is_supervision = hasattr(detections, "xyxy")
+        if is_supervision:
+            scores = detections.confidence if scores is None else scores
+            class_ids = detections.class_id if class_ids is None else class_ids
+        frame, kept = self._frame(
+            detections.xyxy if is_supervision else detections, scores, class_ids, ids, time
+        )
+        if image is not None:
+            frame = self._with_picture(frame, image)
+        step = self._step = self._associator.update(frame)
+        self._has_classes |= bool((frame.kinds >= 0).any())
+        tracked = self._tracked(step, kept)
+        return self._as_detections(detections, tracked) if is_supervision else tracked
+
+    @property
+    def frame(self) -> TrackedFrame:
+        """The last update as rows, with the objects that are outside or lost too."""
+        step = self._last_step()
+        moment = step.moment
+        return TrackedFrame.from_estimates(moment.index, moment.time, step.estimates, self._names)
+
+    @property
+    def sightings(self) -> FrameSightings:
+        """What the last update saw, for a reasoner of your own."""
+        return self._last_step().sightings()
+
+    def _last_step(self) -> Step:
+        if self._step is None:
+            raise InputError("There has been no frame yet.\nCall update first.")
+        return self._step
+
+    def _frame(
+        self, rows: Any, scores: Any, kinds: Any, ids: Any, time: float | None
+    ) -> tuple[FrameBoxes, NDArray[np.int64]]:
+        """The checked input, and which of its rows that is: boxes with no area are left out."""
+        table = _numbers([] if rows is None else rows, "The boxes")
+        table = np.atleast_2d(table) if table.size else np.zeros((0, 4))
+        if table.ndim != 2 or not 4 <= table.shape[1] <= 6 or len(table) > MAX_BOXES_A_FRAME:
+            raise InputError(
+                f"The boxes have the shape {table.shape}.\nGive up to {MAX_BOXES_A_FRAME} rows of "
+                "x1, y1, x2, y2, perhaps with a score and a class."
+            )
+        boxes, count = table[:, :4], len(table)
+        sides = boxes[:, 2:] - boxes[:, :2]
+        _refuse(
+            ~(np.abs(boxes) <= MAX_COORDINATE).all(axis=1), "is not finite, or is far too large"
+        )
+        _refuse((sides < 0).any(axis=1), "is inverted: x2 or y2 is less than x1 or y1")
+        if scores is None:
+            scores = table[:, 4] if table.shape[1] > 4 else np.ones(count)
+        scores = _column(scores, count, "scores")
+        _refuse(~((scores >= 0) & (scores <= 1)), "has a score that is not from 0 to 1")
+        if kinds is None:
+            kinds = table[:, 5] if table.shape[1] > 5 else np.full(count, -1)
+        kinds = _whole_numbers(kinds, count, "class_ids")
+        kept = np.flatnonzero((sides >= 1e-6).all(axis=1))
+        if ids is not None:
+            ids = np.maximum(_whole_numbers(ids, count, "ids")[kept], -1)
+            if len(np.unique(ids[ids >= 0])) < (ids >= 0).sum():
+                raise InputError("Two boxes have the same id.\nGive each its own, or -1.")
+        index = 0 if self._step is None else self._step.moment.index + 1
+        return FrameBoxes(
+            index, self._time(time), boxes[kept], scores[kept], kinds[kept], ids
+        ), kept
+
+    def _time(self, time: float | None) -> float:
+        last = None if self._step is None else self._step.moment.time
+        if time is None:
+            if self._fps is None:
+                raise InputError("The time is unknown.\nGive BoxTracker an fps, or update a time.")
+            return 0.0 if last is None else last + 1 / self._fps
+        if not math.isfinite(time) or (last is not None and time < last):
+            raise InputError(f"The time {time} does not follow {last}.\nFor a new video, reset().")
+        return float(time)
+
+    def _with_picture(self, frame: FrameBoxes, image: Image) -> FrameBoxes:
+        from stillthere.tracking.box_pictures import Pictures
+
+        image = np.asarray(image)
+        if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
+            raise InputError(
+                f"The image is {image.dtype} of shape {image.shape}.\n"
+                "Give height x width x 3 of uint8."
+            )
+        size = self._associator.size or Size(image.shape[1], image.shape[0])
+        self._associator.size = size
+        self._pictures = self._pictures or Pictures(still_camera=bool(self._shelters))
+        return self._pictures.add(frame, Frame(frame.index, frame.time, image, size))
+
+    def _tracked(self, step: Step, kept: NDArray[np.int64]) -> TrackedBoxes:
+        objects = step.moment.objects
+        kind_of = dict(zip(objects.id.tolist(), objects.kind.tolist(), strict=True))
+        row_of = dict(zip(step.ids.tolist(), kept.tolist(), strict=True))
+        boxed = {key: found for key, found in step.estimates.items() if found.box is not None}
+        estimates = boxed.values()
+        holders = [
+            join_holders([self._names.get(key) or str(key) for key in found.holders])
+            for found in estimates
+        ]
+        return TrackedBoxes(
+            np.array([found.box for found in estimates], float).reshape(-1, 4),
+            np.array([found.confidence for found in estimates], float),
+            np.array([kind_of[key] for key in boxed], np.int64) if self._has_classes else None,
+            np.array(list(boxed), np.int64),
+            {
+                "state": np.array([found.state.value for found in estimates], str),
+                "holder": np.array(holders, str),
+                "visibility": np.array([found.visibility for found in estimates], float),
+                "detection": np.array([row_of.get(key, -1) for key in boxed], np.int64),
+            },
+        )
+
+    def _as_detections(self, given: Any, tracked: TrackedBoxes) -> Any:
+        """The caller's own data, such as class names, stay with an object while it is hidden."""
+        ids, rows = tracked.tracker_id.tolist(), tracked.data["detection"]
+        known = self._last_step().estimates
+        own = self._own_data = {key: data for key, data in self._own_data.items() if key in known}
+        for object_id, row in zip(ids, rows.tolist(), strict=True):
+            if row >= 0:
+                own[object_id] = {name: column[row] for name, column in given.data.items()}
+        remembered = [own.get(object_id, {}) for object_id in ids]
+        data = {name: _stacked(name, remembered) for name in (remembered or [given.data])[0]}
+        masks = None
+        if isinstance(given.mask, np.ndarray):
+            masks = np.zeros((len(ids), *given.mask.shape[1:]), bool)
+            masks[rows >= 0] = given.mask[rows[rows >= 0]]
+        return type(given)(
+            xyxy=tracked.xyxy,
+            mask=masks,
+            confidence=tracked.confidence,
+            class_id=tracked.class_id if ids else tracked.tracker_id.copy(),
+            tracker_id=tracked.tracker_id,
+            data={**data, **tracked.data},
+            metadata=given.metadata,
+        )
+
+
+def _stacked(name: str, records: Sequence[Mapping[str, Any]]) -> Any:
+    values = [record.get(name) for record in records]
+    try:
+        return np.array(values)
+    except ValueError:
+        return values
+
+
+def _numbers(values: Any, name: str) -> NDArray[np.float64]:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().tolist()
+    try:
+        return np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} are not an array of numbers.\nConvert them first.") from error
+
+
+def _column(values: Any, count: int, name: str) -> NDArray[np.float64]:
+    column = _numbers(values, f"The {name}").reshape(-1)
+    if len(column) != count:
+        raise InputError(f"There are {count} boxes and {len(column)} {name}.\nGive one for each.")
+    return column
+
+
+def _whole_numbers(values: Any, count: int, name: str) -> NDArray[np.int64]:
+    column = _column(values, count, name)
+    _refuse(
+        ~(np.abs(column) < 2**53) | (column != column.round()), f"has no whole number in {name}"
+    )
+    return column.astype(np.int64)
+
+
+def _refuse(faulty: NDArray[np.bool_], cause: str) -> None:
+    if faulty.any():
+        raise InputError(f"Box {faulty.argmax()} {cause}.\nMend it or leave it out.")
