@@ -60,6 +60,9 @@ class Box(NamedTuple):
         """The box with the same centre and each side `factor` times as long."""
         return Box.around(*self.center, self.width * factor, self.height * factor)
 
+    def padded(self, margin: float) -> Box:
+        return Box(self.x1 - margin, self.y1 - margin, self.x2 + margin, self.y2 + margin)
+
     def clipped(self, size: Size) -> Box:
         """The part inside the picture, which has no area if the box lies outside."""
         width, height = size

@@ -8,10 +8,12 @@ from stillthere.core.boxes import Box
 from stillthere.perception.follower import DEBUG
 from stillthere.perception.masks import Mask, window_around
 from stillthere.perception.moment import Moment, blend, edges_touched, span
-from stillthere.perception.sam.segmenter import Proposal
+from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.sam.shapes import PROMPT_SIDE
 
 WINDOW_SPANS = 9.0
+POINT_OFFSETS = ((0, 0), (-0.3, 0), (0.3, 0), (0, -0.3), (0, 0.3), (0, -0.9), (0, -1.6), (-0.9, 0), (0.9, 0), (0, 0.9))
+"""In widths and heights of the hidden object."""
 
 
 def find_cover(moment: Moment, hidden: Mask) -> Proposal | None:
@@ -28,25 +30,45 @@ def _best_in(moment: Moment, window: Box, hidden: Mask) -> Proposal | None:
     view = moment.segmenter.view(moment.image, window, PROMPT_SIDE)
     box = hidden.box
     x, y = hidden.inmost_point()
-    # One point often gives a part, such as a label or a rim, so several points vote.
-    offsets = (0, 0), (-0.25, 0), (0.25, 0), (0, -0.25), (0, 0.25)
+    # One point often gives a part, such as a label or a stripe, so points around it are asked too.
     proposals = [
         proposal
-        for dx, dy in offsets
-        for proposal in moment.segmenter.at_point(view, x + dx * box.width, y + dy * box.height)
+        for dx, dy in POINT_OFFSETS
+        if window.contains(*(point := (x + dx * box.width, y + dy * box.height)))
+        for proposal in moment.segmenter.at_point(view, *point)
         if not _is_backdrop(proposal.mask, moment.picture) and hidden.share_within(proposal.mask) > 0.3
     ]
 
     def merit(proposal: Proposal) -> float:
-        votes = sum(proposal.mask.iou(other.mask) > 0.85 for other in proposals)
         hides = hidden.share_within(proposal.mask)
-        big_enough = min(proposal.mask.area / (1.5 * hidden.area), 1)
-        return proposal.quality + 0.6 * hides + 0.3 * big_enough + 0.1 * min(votes / len(offsets), 1)
+        return proposal.quality + 0.6 * hides + 0.3 * min(proposal.mask.area / (1.5 * hidden.area), 1)
 
     if DEBUG:
         for p in sorted(proposals, key=merit)[::-1]:
-            print(f"   cover m={merit(p):.2f} q={p.quality:.2f} hides={hidden.share_within(p.mask):.2f} {p.mask.box}")
-    return max(proposals, key=merit, default=None)
+            print(f"   cover m={merit(p):.2f} q={p.quality:.2f} hides={hidden.share_within(p.mask):.2f} sol={p.mask.solidity():.2f} {p.mask.box}")
+    best = max(proposals, key=merit, default=None)
+    return best and _whole_of(best, proposals, moment, view)
+
+
+def _whole_of(part: Proposal, proposals: list[Proposal], moment: Moment, view: View) -> Proposal:
+    """The largest compact thing that the part belongs to. A cup with its hand is not compact."""
+    wholes = [
+        proposal
+        for proposal in proposals
+        if proposal.quality > 0.5
+        and proposal.mask.area > 1.2 * part.mask.area
+        and part.mask.share_within(proposal.mask) > 0.9
+        and not any(edges_touched(proposal.mask.box, view.window))
+    ]
+    for whole in sorted(wholes, key=lambda proposal: -proposal.mask.area)[:4]:
+        # Asked by its box, the model is sure of a real object and unsure of a chance union.
+        for again in moment.segmenter.in_box(view, whole.mask.box)[:1]:
+            if DEBUG:
+                print(f"   whole q={again.quality:.2f} sol={again.mask.solidity():.2f} {again.mask.box}")
+            compact = again.mask.solidity() > 0.85 and again.mask.iou(whole.mask) > 0.7
+            if compact and again.quality > part.quality - 0.08:
+                return again
+    return part
 
 
 def _runs_out_of(box: Box, window: Box, picture: Box) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
+from stillthere.perception.album import Album
 from stillthere.perception.extent import WHOLE_SHARE, Extent
 from stillthere.perception.glance import Glance, Template
 from stillthere.perception.masks import Mask, Pixels, window_around
@@ -39,6 +40,7 @@ class Follower:
     segmented_s: float
     lasting_s: float
     score: float = 1.0
+    album: Album = field(default_factory=Album)
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -67,21 +69,18 @@ class Follower:
     def step(self, moment: Moment) -> None:
         """Move on by one frame. Once the object is gone, only `take` brings it back."""
         self.extent.predict(moment)
-        if self.mask is None or (not moment.thorough and self._glance(moment)):
+        self.album.follow_camera(moment)
+        if self.mask is None:
             return
-        view, proposals = self.look(moment, self.box)
-        best = max(proposals, key=self._continuity, default=None)
-        if DEBUG and best:
-            print(f"   step pres={best.presence:.1f} q={best.quality:.2f} share={best.mask.area/self.extent.area:.2f} fam={self.familiarity(moment, best.mask):.2f} {best.mask.box}")
-        if best and self._is_still_it(moment, best):
-            self.extent.measure(best.mask, moment.picture)
-            self._learn(moment, view, best)
-        else:
-            self.mask = None
+        if moment.thorough or not self._glance(moment):
+            self._segment(moment)
+        if self.mask and self.extent.visibility > WHOLE_SHARE:
+            self.album.offer(moment, self.box)
 
     def look(self, moment: Moment, place: Box) -> tuple[View, list[Proposal]]:
         view = moment.segmenter.view(moment.image, window_for(place, moment))
-        return view, moment.segmenter.recall(view, self.memories)
+        proposals = moment.segmenter.recall(view, self.memories)
+        return view, [replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0]
 
     def take(self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]) -> None:
         """Go on from a mask that a search found."""
@@ -89,19 +88,55 @@ class Follower:
         self.segmented_s = moment.clock_s
         self._learn(moment, view, proposal)
 
-    def familiarity(self, moment: Moment, mask: Mask) -> float:
-        return colours.familiar_share(self.colours, colours.bins_in(moment.image, mask))
+    def likeness(self, moment: Moment, mask: Mask) -> float:
+        return colours.likeness(self.colours, colours.colours_in(moment.image, mask))
 
-    def _continuity(self, proposal: Proposal) -> float:
-        return proposal.quality + 0.25 * proposal.mask.box.iou(self.box)
+    def _segment(self, moment: Moment) -> None:
+        view, best = self._best_near(moment, self.box)
+        # In plain view a moment ago and hard to find now, it may have jumped out of the window.
+        if self.extent.visibility > WHOLE_SHARE and (best is None or best.quality < 0.6):
+            wide_view, wide_best = self._best_near(moment, self.box.grown(2.2))
+            if wide_best and (best is None or wide_best.quality > best.quality + 0.1):
+                view, best = wide_view, wide_best
+        if best is None:
+            self.mask = None
+            return
+        self.extent.measure(best.mask, moment.picture)
+        self._learn(moment, view, best)
+
+    def _best_near(self, moment: Moment, place: Box) -> tuple[View, Proposal | None]:
+        view, proposals = self.look(moment, place)
+        ranked = sorted(proposals, key=lambda p: -p.quality - 0.25 * p.mask.box.iou(self.box))
+        return view, next((p for p in ranked if self._is_still_it(moment, p)), None)
+
+    def _own_part(self, moment: Moment, mask: Mask) -> Mask:
+        """Drop islands that lie too far apart to be one object."""
+        longest = 1.4 * max(self.extent.width, self.extent.height)
+        if max(mask.box.width, mask.box.height) < longest or len(islands := mask.islands()) < 2:
+            return mask
+        own, *others = sorted(islands, key=lambda part: -self.likeness(moment, part) * part.area**0.25)
+        for other in others:
+            both = own.joined(other)
+            if max(both.box.width, both.box.height) < max(longest, 1.2 * span(own.box)):
+                own = both
+        return own
 
     def _is_still_it(self, moment: Moment, proposal: Proposal) -> bool:
-        share = proposal.mask.area / self.extent.area
-        if proposal.presence < 0 or not FAINTEST_SHARE < share < 4:
+        mask = proposal.mask
+        share = mask.area / self.extent.area
+        bins = colours.bins_in(moment.image, mask)
+        if DEBUG:
+            print(f"   step pres={proposal.presence:.1f} q={proposal.quality:.2f} share={share:.2f} fam={colours.familiar_share(self.colours, bins):.2f} alike={self.likeness(moment, mask):.2f} {mask.box}")
+        if not FAINTEST_SHARE < share < 4 or proposal.quality < 0.2:
+            return False
+        jumped = mask.box.share_within(self.box) < 0.3
+        if (jumped or share > 1.8) and self.likeness(moment, mask) < 0.6:
+            return False
+        if jumped and self.album.shows_as_other(moment, mask):
             return False
         # As an object vanishes, its mask tends to jump to the cover's rim, which has other colours.
         fading = min(share, self.extent.visibility) < 0.5 or proposal.quality < 0.5
-        return self.familiarity(moment, proposal.mask) > (0.45 if fading else 0.15)
+        return colours.familiar_share(self.colours, bins) > (0.45 if fading else 0.15)
 
     def _glance(self, moment: Moment) -> bool:
         start = self.template_box

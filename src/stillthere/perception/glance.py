@@ -46,7 +46,7 @@ class Template:
         contrast = float(colours.reshape(-1, 3).std(axis=0).max())
         return cls(mask, step, colours, inside, float(np.clip(0.5 * contrast, 8, 26)))
 
-    def find(self, image: Pixels, dx: float, dy: float) -> Glance | None:
+    def find(self, image: Pixels, dx: float, dy: float, any_light: bool = False) -> Glance | None:
         """Search about the expected shift. None where the best place is not a clear one."""
         if not self.inside.any():
             return None
@@ -62,6 +62,9 @@ class Template:
         dx += (column - REACH_PX + vertex(*costs[row, column - 1 : column + 2])) * self.step
         dy += (row - REACH_PX + vertex(*costs[row - 1 : row + 2, column])) * self.step
         now = _sample(image, self.mask.box.moved(dx, dy).center, (width, height), self.step)
+        if any_light:
+            gain = (self.colours[self.inside > 0].mean() + 1) / (now[self.inside > 0].mean() + 1)
+            now = cv2.convertScaleAbs(now, alpha=float(np.clip(gain, 0.6, 1.6)))
         differs = cv2.absdiff(now, self.colours).max(axis=2) > self.tolerance
         around = outlined == 0
         return Glance(dx, dy, float(differs[self.inside > 0].mean()), float(differs[around].mean()))

@@ -73,6 +73,21 @@ class Mask:
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
 
+    def solidity(self) -> float:
+        """The share of its convex hull that it fills."""
+        points = cv2.findNonZero(self.pixels.astype(np.uint8))
+        return min(self.area / max(cv2.contourArea(cv2.convexHull(points)), 1), 1.0)
+
+    def islands(self) -> list[Mask]:
+        count, labels = cv2.connectedComponents(self.pixels.astype(np.uint8))
+        parts = (Mask.tight(labels == label, self.x, self.y) for label in range(1, count))
+        return [part for part in parts if part]
+
+    def joined(self, other: Mask) -> Mask:
+        x1, y1 = min(self.x, other.x), min(self.y, other.y)
+        window = Box(x1, y1, max(self.box.x2, other.box.x2), max(self.box.y2, other.box.y2))
+        return Mask(x1, y1, self.within(window) + other.within(window) > 0)
+
     def inmost_point(self) -> tuple[float, float]:
         padded = np.pad(self.pixels, 1).astype(np.uint8)
         *_, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(padded, cv2.DIST_L2, 3))
@@ -119,6 +134,11 @@ def _overhang(box: Box, size: Size) -> tuple[int, int, int, int] | None:
         int(max(reach, 0)) for reach in (-box.y1, box.y2 - size.height, -box.x1, box.x2 - size.width)
     )
     return (top, bottom, left, right) if top or bottom or left or right else None
+
+
+def shrunk(image: Pixels, factor: float) -> Pixels:
+    height, width = image.shape[:2]
+    return resized(image, (max(round(width * factor), 1), max(round(height * factor), 1)))
 
 
 def resized(image: Pixels, size: tuple[int, int]) -> Pixels:

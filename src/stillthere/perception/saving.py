@@ -9,7 +9,9 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.core.prompts import Prompt
+from stillthere.perception.album import Album, Page
 from stillthere.perception.camera import CameraWatch
+from stillthere.perception.clues import Clues
 from stillthere.perception.covers import Hiding
 from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
@@ -21,10 +23,10 @@ from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.scout import Refusal, Scout
 from stillthere.perception.masks import Mask
 from stillthere.perception.sam.segmenter import Memory
-from stillthere.perception.search import Search
+from stillthere.perception.search import Doubt, Search
 from stillthere.perception.stage import Stage
 
-_FOLLOWING = CameraWatch, Extent, Follower, Hiding, Mask, Memory, Search, Stage, Template
+_FOLLOWING = Album, Page, CameraWatch, Clues, Doubt, Extent, Follower, Hiding, Mask, Memory, Search, Stage, Template
 _GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Scout
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Box, Prompt, *_FOLLOWING, *_GROUPS)}
 

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
-from stillthere.perception import colours
 from stillthere.perception.covers import Hiding, find_cover
+from stillthere.perception.extent import WHOLE_SHARE
 from stillthere.perception.follower import Follower
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.scout import Scout
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, edges_touched, span
 from stillthere.perception.sam.segmenter import Proposal
-from stillthere.perception.search import Search
+from stillthere.perception.search import Doubt, Search
 
 DEEPEST_NESTING = 3
 COVER_TRIES_S = (0.0, 0.1, 0.3)
 """When to ask what hides an object, after it vanished, while there is no answer."""
+SURE_LIKENESS = 0.85
+DOUBT_S = 10.0
 SCOUT_EVERY_S = 0.4
 KEEP_IDLE_COVER_S = 0.5
 KEEP_IDLE_GROUP_S = 4.0
@@ -34,6 +37,7 @@ class Stage:
     followers: dict[int, Follower] = field(default_factory=dict)
     groups: list[Group] = field(default_factory=list)
     searches: dict[int, Search] = field(default_factory=dict)
+    doubts: dict[int, Doubt] = field(default_factory=dict)
     hidings: dict[int, Hiding] = field(default_factory=dict)
     scouts: dict[int, Scout] = field(default_factory=dict)
     scouted_s: dict[int, float] = field(default_factory=dict)
@@ -43,6 +47,7 @@ class Stage:
 
     def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
         self.followers[object_id] = Follower.start(moment, proposal)
+        self.doubts.pop(object_id, None)
         self._shown_again(object_id)
         if object_id not in self.targets + self.named_holders:
             (self.named_holders if is_holder else self.targets).append(object_id)
@@ -63,6 +68,8 @@ class Stage:
             follower.step(moment)
             if last_mask and follower.mask is None and self.last_image is not None:
                 self.searches[object_id] = Search.begin(moment, follower, self.last_image, last_mask.box)
+        for object_id in list(self.doubts):
+            self._reconsider(moment, object_id)
         for object_id in self._wanted():
             if object_id in self.searches:
                 self._search(moment, object_id, believed)
@@ -77,10 +84,17 @@ class Stage:
             for object_id, follower in self.followers.items()
             if follower.mask
         ]
-        return [replace(s, in_front_of=(*s.in_front_of, *self._hidden_by(s.id))) for s in seen]
+        return [replace(s, in_front_of=tuple(sorted({*s.in_front_of, *self._hidden_by(s.id)}))) for s in seen]
 
     def _hidden_by(self, cover: int) -> list[int]:
-        return [i for i, hiding in self.hidings.items() if hiding.cover == cover and not hiding.released]
+        wholly = [i for i, hiding in self.hidings.items() if hiding.cover == cover and not hiding.released]
+        return [*wholly, *(target for target in self.targets if self._hides_part(cover, target))]
+
+    def _hides_part(self, cover: int, target: int) -> bool:
+        follower = self.followers[target]
+        if cover == target or follower.mask is None or follower.extent.visibility > WHOLE_SHARE:
+            return False
+        return self._shows(cover) and follower.whole_mask.share_within(self._whole_mask(cover)) > 0.2
 
     def _ids(self) -> list[int]:
         return [*self.followers, *(member for group in self.groups for member in group.ids)]
@@ -136,10 +150,33 @@ class Stage:
         follower, chain = self.followers[object_id], self._chain(object_id)
         follower.extent.box = self._in_cover(object_id)
         holders = set(chain[1:]).union(*(group.ids for i in chain if (group := self._group_of(i))))
-        covers = [self._box(holder) for holder in sorted(holders)]
-        covers += [self.hidings[object_id].stood] if object_id in self.hidings else []
-        place = believed.get(object_id) or follower.box
-        if self.searches[object_id].run(moment, follower, place, covers):
+        covers = [self._whole_mask(holder) for holder in sorted(holders)]
+        if object_id in self.hidings:
+            covers.append(Mask.filling(self.hidings[object_id].stood))
+        search = self.searches[object_id]
+        find = search.run(moment, follower, believed.get(object_id) or follower.box, covers)
+        if find is None:
+            return
+        if find.likeness < SURE_LIKENESS and object_id in self.targets:
+            doubt = Doubt(copy.deepcopy(follower), search, find.likeness, moment.clock_s + DOUBT_S)
+            self.doubts.setdefault(object_id, doubt)
+        follower.take(moment, find.view, find.proposal, find.hidden_at)
+        self._shown_again(object_id)
+
+    def _reconsider(self, moment: Moment, object_id: int) -> None:
+        """Change over to a better likeness, should one turn up after a doubtful return."""
+        doubt, current = self.doubts[object_id], self.followers[object_id]
+        earlier = doubt.follower
+        earlier.step(moment)
+        if current.mask:
+            doubt.likeness = max(doubt.likeness, earlier.likeness(moment, current.mask))
+        if doubt.likeness >= SURE_LIKENESS or moment.clock_s > doubt.until_s:
+            del self.doubts[object_id]
+            return
+        find = doubt.search.run(moment, earlier, earlier.box, [], known=current.box)
+        if find and find.likeness > doubt.likeness + 0.08:
+            earlier.take(moment, find.view, find.proposal, find.hidden_at)
+            self.followers[object_id] = self.doubts.pop(object_id).follower
             self._shown_again(object_id)
 
     def _hand_off(self, moment: Moment) -> None:
@@ -185,7 +222,7 @@ class Stage:
         follower = self.followers.get(object_id)
         if follower is None or proposal.mask.iou(follower.whole_mask) < 0.5:
             return False
-        if colours.likeness(follower.colours, colours.colours_in(moment.image, proposal.mask)) < 0.6:
+        if follower.likeness(moment, proposal.mask) < 0.6:
             return False
         view, _ = follower.look(moment, proposal.mask.box)
         follower.take(moment, view, proposal, follower.box.center)
@@ -211,6 +248,7 @@ class Stage:
     def _forget_idle(self, moment: Moment) -> None:
         """Stop following covers that hide nothing, so that time and memory stay flat."""
         wanted = self._wanted()
+        wanted += [i for i in self._ids() if any(self._hides_part(i, t) for t in self.targets)]
         self.needed_s = {
             i: moment.clock_s if i in wanted else self.needed_s.get(i, moment.clock_s) for i in self._ids()
         }

@@ -13,10 +13,8 @@ from stillthere.perception.lookalikes.evidence import Evidence
 from stillthere.perception.lookalikes.looks import GRID, Portrait
 from stillthere.perception.masks import Pixels
 
-UNEXPLAINED = -0.25
-"""The gain of a copy's pixel that shows something else, such as a hand in front."""
-HIDDEN = -0.08
-"""The gain of a copy's pixel that lies behind another copy, or outside the picture."""
+HIDDEN = -0.05
+"""The gain of a copy's pixel that cannot be seen: behind a hand, another copy or the edge."""
 SHADING_WEIGHT = 0.45
 SHADING_RANGE = 24.0
 SWEEPS = 3
@@ -30,7 +28,7 @@ def nearness(places: Pixels) -> Pixels:
 class Fitter:
     def __init__(self, model: Portrait, evidence: Evidence) -> None:
         self._model = model
-        gain = evidence.member + UNEXPLAINED * (1 - evidence.member) - 0.75 * evidence.empty
+        gain = evidence.member + HIDDEN * (1 - evidence.member) - 0.9 * evidence.empty
         self._picture = np.dstack([evidence.lab, gain, evidence.member]).astype(np.float32)
         rows, columns = np.nonzero(model.inside)
         # Each row: an offset from the base in heights, and the colour there.
@@ -39,12 +37,15 @@ class Fitter:
         self._few_points = self._points[(rows % 4 == 1) & (columns % 4 == 1)]
         self._some_points = self._points[(rows + columns) % 2 == 0]
 
-    def fit(self, expected: Pixels, reach: Pixels) -> Pixels:
-        """Improve one copy at a time. `reach` is how far each may be from its expected place."""
+    def fit(self, expected: Pixels, reach: Pixels, seen: Pixels) -> Pixels:
+        """Improve one copy at a time. `reach` is how far each may be from its expected place.
+
+        Those that were best `seen` choose first, so that a hidden one does not take their member.
+        """
         places = expected.copy()
         unsettled = np.ones(len(places), bool)
         for _ in range(SWEEPS):
-            for index in np.argsort(-nearness(places)):
+            for index in np.argsort(-seen, kind="stable"):
                 if not unsettled[index]:
                     continue
                 others = np.delete(places, index, axis=0)
@@ -140,8 +141,9 @@ def _merit(
         if owner >= 0:
             total += HIDDEN - gains[row, column]
     growth = height / expected[2]
-    away = np.hypot(x - expected[0], 1.5 * (y - expected[1])) / reach
-    return total / len(points) * growth**2 - 0.2 * away - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
+    away = np.hypot(x - expected[0], 1.5 * (y - expected[1]))
+    moving = 0.12 * min(away / (0.3 * height), 1.0) + 0.15 * away / reach
+    return total / len(points) * growth**2 - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
 
 
 @njit(cache=True, fastmath=True)

@@ -16,7 +16,7 @@ from stillthere.perception.lookalikes import identity
 from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, small_lab
 from stillthere.perception.lookalikes.fit import Fitter, nearness
 from stillthere.perception.lookalikes.identity import Account
-from stillthere.perception.lookalikes.looks import Looks, Portrait
+from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
 from stillthere.perception.lookalikes.scout import Scout, confirm
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment
@@ -27,6 +27,8 @@ MOST_MEMBERS = 10
 TOP_SPEED = 22.0
 """Heights a second by which a member can miss its expected place."""
 ABSENT_SHARE = 0.2
+PATIENCE_S = 0.12
+"""A member stays present through a flick of the hand that is no longer than this."""
 SCOUT_EVERY_S = 0.2
 PORTRAIT_EVERY_S = 0.8
 
@@ -42,6 +44,7 @@ class Group:
     places: Pixels = field(default_factory=lambda: np.zeros((0, 3)))
     shares: Pixels = field(default_factory=lambda: np.zeros((0, 2)))
     """For each place: the shares in view, and behind other members."""
+    missed_s: Pixels = field(default_factory=lambda: np.zeros(0))
     accounts: list[Account] = field(default_factory=list)
     place_of: list[int] = field(default_factory=list)
     """For each member, the index of its likeliest place."""
@@ -59,12 +62,14 @@ class Group:
         taken = _taken([mask], moment, lab)
         odds = colours.odds_table(first.colours, colours.histogram(bins[taken == 0]))[bins]
         unclaimed = odds / (odds + 1) * (1 - taken)
-        others = scout.find(moment, first, unclaimed, shrink, mask.box.height * shrink)
-        others = [other for other in others if other.iou(mask) < 0.3][: MOST_MEMBERS - 1]
-        if not others:
+        others = scout.find(moment, first, unclaimed, shrink, mask.box.height * shrink, partly=True)
+        found = [mask, *(other for other in others if other.iou(mask) < 0.3)]
+        masks = _one_kind(moment, mask, found[1:])
+        if len(masks) < 2:
             return None
-        masks = [mask, *others]
-        looks = Looks([Portrait.of(moment.image, member) for member in masks])
+        others = masks[1:]
+        whole = [member for member in masks if any(member is seen for seen in found)]
+        looks = Looks([Portrait.of(moment.image, member) for member in whole])
         taken = _taken(masks, moment, lab)
         backdrop = Backdrop.learn(lab, shrink, taken)
         odds = colours.odds_table(looks.mean().colours, backdrop.colours)[bins]
@@ -93,12 +98,14 @@ class Group:
         before = self._after_camera(moment, believed)
         travel = self.accounts[0].velocities * (seconds, seconds, 0) * self._present()[:, None]
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(self._present(), 1, 3)
-        places = fitter.fit(before + 0.8 * travel, reach)
+        places = fitter.fit(before + 0.8 * travel, reach, self.shares[:, 0])
         owners = fitter.owners(places)
         shares = fitter.shares(places, owners)
         step = identity.Step(before, places, self.shares[:, 0], shares[:, 0], model.aspect, seconds)
         self.accounts = identity.advance(self.accounts, step)
         self.places, self.shares, self.aspect = places, shares, model.aspect
+        explained = (shares[:, 0] > ABSENT_SHARE) | (shares.sum(axis=1) > 0.6)
+        self.missed_s = np.where(explained, 0, self.missed_s + seconds)
         self.place_of = identity.likeliest_places(self.accounts).tolist()
         taken = cv2.dilate((owners >= 0).astype(np.uint8), np.ones((5, 5)))
         self.backdrop.update(moment, evidence, taken)
@@ -126,7 +133,7 @@ class Group:
         ]
 
     def _present(self) -> Pixels:
-        return (self.shares[:, 0] > ABSENT_SHARE) | (self.shares.sum(axis=1) > 0.6)
+        return self.missed_s <= PATIENCE_S
 
     def _box(self, place: int) -> Box:
         x, y, height = (self.places[place] / self.backdrop.shrink).tolist()
@@ -146,6 +153,7 @@ class Group:
         self.place_of.append(count)
         self.places = np.vstack([self.places, place])
         self.shares = np.vstack([self.shares, (1, 0)])
+        self.missed_s = np.append(self.missed_s, 0)
         accounts = self.accounts or [Account(1.0, np.zeros((0, 3)), np.zeros((0, 0)))]
         self.accounts = []
         for account in accounts:
@@ -190,6 +198,24 @@ class Group:
             member_id: tuple((self.ids[row], float(chances[row, column])) for row in np.flatnonzero(mixed[:, column]))
             for column, member_id in enumerate(self.ids)
         }
+
+
+def _one_kind(moment: Moment, own: Mask, others: list[Mask]) -> list[Mask]:
+    """The object and its look-alikes. Where a hand hides part of one, the fullest fills it in."""
+    masks = [own, *others]
+    portraits = [Portrait.of(moment.image, mask) for mask in masks]
+    support = [
+        mask.solidity() * 4
+        + sum(resembles(portrait, other) for other in portraits)
+        + sum(completed(other, mask) is not None for other in masks)
+        for mask, portrait in zip(masks, portraits, strict=True)
+    ]
+    model = int(np.argmax(support))
+    wholes = [
+        mask if resembles(portraits[model], portrait) else completed(mask, masks[model])
+        for mask, portrait in zip(masks, portraits, strict=True)
+    ]
+    return [whole for whole in wholes if whole][:MOST_MEMBERS] if wholes[0] else []
 
 
 def _taken(masks: list[Mask], moment: Moment, like: Pixels) -> Pixels:

@@ -58,5 +58,19 @@ def resembles(model: Portrait, other: Portrait) -> bool:
     return outline > 0.78 and proportion > 0.8 and colours.likeness(model.colours, other.colours) > 0.7
 
 
+def completed(part: Mask, whole: Mask) -> Mask | None:
+    """`whole`, laid over `part`, if `part` could be such a thing with one side hidden."""
+    seen, aspect = part.box, whole.box.width / whole.box.height
+    if seen.width / seen.height > aspect:
+        height = seen.width / aspect
+        boxes = seen._replace(y1=seen.y2 - height), seen._replace(y2=seen.y1 + height)
+    else:
+        width = seen.height * aspect
+        boxes = seen._replace(x1=seen.x2 - width), seen._replace(x2=seen.x1 + width)
+    best = max((whole.fitted(box) for box in boxes), key=part.share_within)
+    same_size = 0.65 < best.box.height / whole.box.height < 1.5
+    return best if same_size and part.share_within(best) > 0.93 and part.iou(best) > 0.5 else None
+
+
 def outline_at(model: Portrait, width: int, height: int) -> Pixels:
     return cv2.resize(model.inside, (max(width, 1), max(height, 1)), interpolation=cv2.INTER_AREA)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from stillthere.core.boxes import Box
+from stillthere.perception.colours import likeness
 from stillthere.perception.follower import DEBUG, window_for
 from stillthere.perception.lookalikes.looks import Portrait, outline_at, resembles
 from stillthere.perception.masks import Mask, Pixels
@@ -34,16 +35,19 @@ class Scout:
     refusals: list[Refusal] = field(default_factory=list)
 
     def find(
-        self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float
+        self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float, partly: bool = False
     ) -> list[Mask]:
-        """`unclaimed` is the small picture's probability of a look-alike that is not yet known."""
+        """`unclaimed` is the small picture's probability of a look-alike that is not yet known.
+
+        With `partly`, the model itself may be partly hidden, so other outlines pass too.
+        """
         found: list[Mask] = []
         for small_box in _suggestions(model, unclaimed, height):
             box = small_box.scaled(1 / shrink, 1 / shrink)
             refused = [refusal for refusal in self.refusals if refusal.box.iou(box) > 0.5]
             if any(moment.clock_s < refusal.until_s for refusal in refused):
                 continue
-            mask = confirm(moment, model, box)
+            mask = confirm(moment, model, box, partly)
             if mask and all(mask.iou(other) < 0.3 for other in found):
                 found.append(mask)
                 continue
@@ -52,15 +56,21 @@ class Scout:
         return found
 
 
-def confirm(moment: Moment, model: Portrait, box: Box) -> Mask | None:
-    """The mask of the thing in the box, if that is whole and looks like the model."""
-    view = moment.segmenter.view(moment.image, window_for(box.grown(0.7), moment))
-    for proposal in moment.segmenter.in_box(view, box):
-        fits = proposal.quality > 0.7 and proposal.mask.box.iou(box) > 0.6
+def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> Mask | None:
+    """The mask of the thing in the box, if that looks like the model."""
+    view = moment.segmenter.view(moment.image, window_for(box.grown(0.8), moment))
+    proposals = moment.segmenter.in_box(view, box)
+    if partly:
+        proposals += moment.segmenter.at_point(view, *box.center)
+    for proposal in sorted(proposals, key=lambda proposal: -proposal.quality):
+        mask = proposal.mask
+        if proposal.quality < 0.7 or mask.box.iou(box) < (0.45 if partly else 0.6):
+            continue
+        portrait = Portrait.of(moment.image, mask)
         if DEBUG:
-            print(f"   confirm {box} q={proposal.quality:.2f} {proposal.mask.box} {resembles(model, Portrait.of(moment.image, proposal.mask))}")
-        if fits and resembles(model, Portrait.of(moment.image, proposal.mask)):
-            return proposal.mask
+            print(f"   confirm {box} q={proposal.quality:.2f} {mask.box} {resembles(model, portrait)} {likeness(model.colours, portrait.colours):.2f}")
+        if resembles(model, portrait) or (partly and likeness(model.colours, portrait.colours) > 0.8):
+            return mask
     return None
 
 

@@ -70,7 +70,7 @@ class OnnxEngine:
         options.log_severity_level = 3
         # OpenCV knows the cores that this process may really use, in a container too.
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumThreads())
-        # Spinning threads would take the cores from the decoder and the cheap follower.
+        # Spinning threads make a run several times slower when anything else wants a core.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         folder = converted(weights)
         try:

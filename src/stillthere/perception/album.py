@@ -1,0 +1,59 @@
+"""Earlier pictures with the object in view. Whatever else they show is not the object."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from stillthere.core.boxes import Box
+from stillthere.perception.glance import TEMPLATE_PX, Template
+from stillthere.perception.masks import Mask, Pixels, resized, shrunk
+from stillthere.perception.moment import Moment
+
+PAGES = 5
+PAGE_EVERY_S = 0.8
+SAME_SHARE = 0.22
+"""A thing is the same as before if less than this share of it differs."""
+
+
+@dataclass
+class Page:
+    image: Pixels
+    taken_s: float
+    own_box: Box
+    """The object, in the page's own pixels."""
+    frame: Box
+    """Where the page's picture lies in the present one, as the camera has moved since."""
+
+    def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
+        height, width = self.image.shape[:2]
+        then = mask.box.moved(-self.frame.x1, -self.frame.y1)
+        then = then.scaled(width / self.frame.width, height / self.frame.height)
+        if then.share_within(self.own_box.grown(1.5)) > 0.3:
+            return False
+        small = mask.fitted(mask.box.scaled(width / moment.size.width, height / moment.size.height))
+        template = Template.cut(resized(moment.image, (width, height)), small)
+        dx, dy = then.center_x - small.box.center_x, then.center_y - small.box.center_y
+        found = template.find(self.image, dx, dy, any_light=True)
+        if found is None or found.changed > SAME_SHARE:
+            return False
+        return small.box.moved(found.dx, found.dy).share_within(self.own_box) < 0.1
+
+
+@dataclass
+class Album:
+    pages: list[Page] = field(default_factory=list)
+
+    def follow_camera(self, moment: Moment) -> None:
+        for page in self.pages:
+            page.frame = moment.camera.move_box(page.frame)
+
+    def offer(self, moment: Moment, box: Box) -> None:
+        if self.pages and moment.clock_s - self.pages[-1].taken_s < PAGE_EVERY_S:
+            return
+        shrink = min(TEMPLATE_PX / box.area**0.5, 1)
+        page = Page(shrunk(moment.image, shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture)
+        self.pages = [*self.pages[1 - PAGES :], page]
+
+    def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
+        """Whether this thing already stood here while the object was somewhere else."""
+        return any(page.shows_as_other(moment, mask) for page in self.pages)

@@ -1,0 +1,126 @@
+"""Where in the picture a hidden object's colours have newly turned up."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stillthere.core.boxes import Box
+from stillthere.core.camera import STILL_CAMERA
+from stillthere.perception import colours
+from stillthere.perception.camera import rescaled, warped
+from stillthere.perception.follower import Follower
+from stillthere.perception.masks import Mask, Pixels, shrunk
+from stillthere.perception.moment import Moment
+
+OBJECT_PX = 12
+LARGEST_MAP_PX = 400
+TELLING_ODDS = 4.0
+"""A colour points to the object if it is this much more common there than in the scene."""
+SMALLEST_CLUE = 0.1
+"""The share of the object's telling pixels that is worth a look near its hiding place."""
+SMALLEST_FAR_CLUE = 0.4
+FAR_CLUE_EVERY_S = 0.2
+RIVALS_A_PICTURE = 3
+
+
+@dataclass
+class Clues:
+    """The maps are small pictures, `shrink` times the size of the frame."""
+
+    shrink: float
+    telling: Pixels
+    """For each colour bin, whether it points to the object."""
+    telling_share: float
+    others: Pixels
+    """Telling pixels that were in view together with the object, and so are something else."""
+    dismissed: Pixels
+    fresh: Pixels
+    far_clue_s: float = -FAR_CLUE_EVERY_S
+
+    @classmethod
+    def begin(cls, follower: Follower, image: Pixels, own_box: Box) -> Clues:
+        shrink = min(OBJECT_PX / follower.extent.area**0.5, LARGEST_MAP_PX / max(image.shape[:2]), 1)
+        bins = _bins(shrunk(image, shrink))
+        elsewhere = _painted(bins, own_box.grown(1.3), shrink) == 0
+        scene = colours.histogram(bins[elsewhere])
+        telling = colours.odds_table(follower.colours, scene) > TELLING_ODDS
+        others = (telling[bins] & elsewhere).astype(np.uint8)
+        share = float(follower.colours[telling].sum())
+        return cls(shrink, telling, share, others, np.zeros_like(others), np.zeros_like(others))
+
+    def rivals_in(self, image: Pixels, own_box: Box, fill: float) -> list[Pixels]:
+        """The colours of the largest telling patches beside the object."""
+        bins = _bins(image)
+        patches = self.telling[bins] & (_painted(bins, own_box.grown(1.4), 1) == 0)
+        patches = cv2.morphologyEx(patches.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(patches)
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        largest = np.argsort(-areas)[:RIVALS_A_PICTURE]
+        large = (index + 1 for index in largest if areas[index] > 0.25 * own_box.area * fill)
+        return [colours.colours_in(image, mask) for label in large if (mask := Mask.tight(labels == label))]
+
+    def best(self, moment: Moment, follower: Follower, near: Sequence[Box], known: Box | None) -> Box | None:
+        """The place with the most new telling pixels, if it has enough. Near places come first."""
+        self._update(moment, known)
+        extent, shrink = follower.extent, self.shrink
+        size = max(round(extent.width * shrink), 1), max(round(extent.height * shrink), 1)
+        counts = cv2.boxFilter(self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+        shares = cv2.blur(counts, (3, 3)) / max(extent.area * shrink**2 * max(self.telling_share, 0.3), 1)
+        nearby = np.bitwise_or.reduce([_painted(shares, box, shrink) for box in near])
+        _, amount, _, (x, y) = cv2.minMaxLoc(shares * nearby)
+        if amount < SMALLEST_CLUE:
+            _, amount, _, (x, y) = cv2.minMaxLoc(shares)
+            if amount < SMALLEST_FAR_CLUE or moment.clock_s - self.far_clue_s < FAR_CLUE_EVERY_S:
+                return None
+            self.far_clue_s = moment.clock_s
+        return Box.around((x + 0.5) / shrink, (y + 0.5) / shrink, extent.width, extent.height)
+
+    def dismiss(self, box: Box) -> None:
+        """The model has looked here: only more pixels are worth another look."""
+        self.dismissed = self.dismissed | (self.fresh & _painted(self.fresh, box, self.shrink))
+
+    def share_of_others(self, moment: Moment, mask: Mask) -> float:
+        inside = mask.within(moment.picture, self.others.shape[::-1])
+        telling = max(float(self.telling[colours.bins_in(moment.image, mask)].mean()), 0.3)
+        return float((inside * self.others).sum() / max(inside.sum() * telling, 1e-6))
+
+    def _update(self, moment: Moment, known: Box | None) -> None:
+        now = self.telling[_bins(shrunk(moment.image, self.shrink))].astype(np.uint8)
+        motion = rescaled(moment.camera, self.shrink)
+        self.others = _carried_on(warped(self.others, motion, cv2.INTER_NEAREST), now)
+        if motion != STILL_CAMERA:
+            self.dismissed = _spread(warped(self.dismissed, motion, cv2.INTER_NEAREST))
+        self.dismissed = self.dismissed & now
+        self.fresh = now & (1 - _spread(self.others)) & (1 - self.dismissed)
+        if known:
+            self.fresh &= 1 - _painted(now, known.grown(1.3), self.shrink)
+
+
+def _bins(image: Pixels) -> Pixels:
+    return colours.bins_of(colours.lab(image))
+
+
+def _painted(like: Pixels, box: Box, shrink: float) -> Pixels:
+    canvas = np.zeros(like.shape, np.uint8)
+    x1, y1, x2, y2 = (max(edge * shrink, 0) for edge in box)
+    canvas[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = 1
+    return canvas
+
+
+def _spread(pixels: Pixels) -> Pixels:
+    return cv2.dilate(pixels, np.ones((3, 3)))
+
+
+def _carried_on(before: Pixels, now: Pixels) -> Pixels:
+    """Follow known patches as they move, but not into something new that touches them."""
+    count, labels = cv2.connectedComponents(now)
+    area = np.bincount(labels.ravel(), minlength=count)
+    known = np.bincount(labels[_spread(before) > 0], minlength=count)
+    same_patch = known > 0.6 * area
+    same_patch[0] = False
+    return same_patch[labels].astype(np.uint8) | (before & now)
