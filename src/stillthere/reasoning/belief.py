@@ -25,7 +25,8 @@ SOFT = 4.0
 COINCIDENCE = 20.0
 SHOVE_COST = 10.0
 """Log odds against being one own size away from the predicted place."""
-LIFT_EVIDENCE = 4.0
+LIFT_CAP = 6.5
+LIFT_EVIDENCE = 7.0
 """Log odds for being left behind, for each own height by which the holder rises."""
 DISOWNED_S = 0.04
 SETTLING_S = 0.3
@@ -120,6 +121,8 @@ class Belief:
         scene = view.scene
         held.floor = scene.carry(held.floor)
         held.age_s += scene.step_s
+        if scene.camera and scene.camera_guess.evidence and not held.grip.view_turns:
+            held.grip = held.grip._replace(view_turns=True)
         held.settling_s -= scene.step_s
         if held.holder not in view.seen:
             outer = view.locate(held.holder)
@@ -133,7 +136,7 @@ class Belief:
             held.floor, held.risen = held.box, 0.0
             return
         # A source that watches the holder says so itself when a lift shows an empty place.
-        rise = min(rise, (0.03 if held.was_claimed else 1.6) - held.risen)
+        rise = min(rise, (0.12 if held.was_claimed else LIFT_CAP) / LIFT_EVIDENCE - held.risen)
         if rise > 0:
             held.risen += rise
             self._release(held, 1 - exp(-LIFT_EVIDENCE * rise))
@@ -326,7 +329,7 @@ class Belief:
         return min(group, key=lambda e: abs(e.box[0] - x) + abs(e.box[1] - y)).estimate
 
 
-RIVAL = 1.0
+RIVAL = 1.5
 
 
 def _weight(group: list[Loose]) -> float:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from stillthere.core.boxes import Box
 
 LARGEST_SCALE = 1.65
-FOOTPRINT_DEPTH = 0.1
+TILT = 0.7
+"""A holder that looks squatter is seen more from above, with its contents nearer its middle."""
+FOOTPRINT_DEPTH = 0.17
 """A holder that nears is seen more from above, so its front rim drops away from its contents."""
 BASE_GAP = 0.09
 """From the bottom of a holder's box to that of its contents, in widths of the holder."""
@@ -23,6 +25,8 @@ class Grip(NamedTuple):
     height: float
     holder_width: float
     holder_height: float
+    view_turns: bool = False
+    """The camera has been moving around the holder, which changes its outline."""
 
     @classmethod
     def of(cls, box: Box, holder: Box) -> Grip:
@@ -35,11 +39,14 @@ class Grip(NamedTuple):
         width, height = x2 - x1, y2 - y1
         wider, taller = width / self.holder_width, height / self.holder_height
         # Distance changes both sides alike. Where they disagree, the holder changed its shape.
-        reshaped = min(max(abs(log(wider / taller)) / 0.15 - 1, 0.0), 1.0)
-        scale = wider + reshaped * (sorted((1.0, wider, taller))[1] - wider) if reshaped else wider
+        squat = log(wider / taller)
+        reshaped = min(max(abs(squat) / (0.3 if self.view_turns else 0.15) - 1, 0.0), 1.0)
+        scale = wider**0.75 * taller**0.25 if self.view_turns else sqrt(wider * taller)
+        if reshaped:
+            scale += reshaped * (sorted((1.0, wider, taller))[1] - scale)
         scale = min(max(scale, 1 / LARGEST_SCALE), LARGEST_SCALE)
-        x = x1 + self.across * width
-        y = y1 + self.down * height - FOOTPRINT_DEPTH * (scale - 1) * width
+        up = FOOTPRINT_DEPTH * log(scale) + TILT * squat * (1 - reshaped) * self.view_turns
+        x, y = x1 + self.across * width, y1 + self.down * height - up * width
         y = min(max(y, y1), y2)
         half_w, half_h = self.width * scale / 2, self.height * scale / 2
         return Box(x - half_w, y - half_h, x + half_w, y + half_h)

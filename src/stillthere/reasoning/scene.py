@@ -16,7 +16,7 @@ SHORTEST_STEP_S = 1e-3
 BLINK_S = 0.15
 """An object that was missed for no longer than this still hides what is behind it."""
 FORGET_S = 5.0
-PARALLAX_DOUBT = 0.2
+PARALLAX_DOUBT = 0.3
 ERR = 1.0
 FOOT = 0.3
 """Things stand on one ground about this far up their boxes, so these points move alike."""

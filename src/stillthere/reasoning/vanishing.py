@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from math import exp, hypot, log
 
 from stillthere.core.boxes import Box
@@ -15,10 +16,20 @@ PACE_SIZES = 0.25
 PACE_SPANS_S = (0.03, 0.07, 0.14, 0.28)
 STOP_TIMES_S = (0.0, 0.08, 0.16, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0, 9.0)
 USUAL_ROLL_S = 1.5
-ROLL_WIDTH = 1.5
+ROLL_WIDTH = 1.1
 BRAKE_WIDTH = 0.7
 DROP_SIZES_PER_S = 4.0
-DROP_SIZES = ((0.0, 0.5), (0.3, 0.17), (0.7, 0.12), (1.5, 0.1), (4.0, 0.06), (20.0, 0.05))
+DROP_SIZES = (
+    (0, 0.25),
+    (0.2, 0.2),
+    (0.4, 0.15),
+    (0.6, 0.12),
+    (0.9, 0.1),
+    (1.4, 0.08),
+    (4, 0.06),
+    (20, 0.05),
+)
+GROUND_W = 0.25
 ENTRY = 0.9
 LEAST_MOVE = 0.07
 NEARER = 0.9
@@ -63,7 +74,7 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     if not speed:
         return [loose]
     if abs(vy) > 2.5 * abs(vx) and speed > DROP_SIZES_PER_S * side(loose.box):
-        return _drops(loose, track.id, scene)
+        return _drops(loose, track, scene)
     usual_s, width = USUAL_ROLL_S, ROLL_WIDTH
     if braking > 0 and speed / braking < 2 * usual_s:
         usual_s, width = speed / braking, BRAKE_WIDTH
@@ -80,23 +91,38 @@ def _stopping(loose: Loose, stop_s: float, weight: float, serial: int) -> Loose:
     return Loose(weight, loose.box, velocity, stop_s, loose.spread, has_rolled=True, serial=serial)
 
 
-def _drops(loose: Loose, own_id: int, scene: Scene) -> list[Loose]:
+def _drops(loose: Loose, track: Track, scene: Scene) -> list[Loose]:
     """A quick move up or down is short: it likely ends about where it is first well hidden."""
     (vx, vy), size = loose.velocity, side(loose.box)
     speed = hypot(vx, vy)
     way = [loose.box.moved(vx * s, vy * s) for s in (scene.step_s * n / 8 for n in range(1, 9))]
-    shares = [max((s for s, _ in scene.covers(box, own_id)), default=0.0) for box in way]
+    shares = [max((s for s, _ in scene.covers(box, track.id)), default=0.0) for box in way]
     if max(shares) < scene.hiding_share / 2:
         loose.stops_in_s = USUAL_ROLL_S
         loose.roll(scene.step_s)
         return [loose]
     entry = next(n for n, share in enumerate(shares) if share >= ENTRY * max(shares))
+    left = (_height(track) - (way[entry].y1 - loose.box.y1)) / size if vy > 0 else None
     loose.box = way[entry]
     drops = []
     for sizes, weight in DROP_SIZES:
+        if left is not None and left > -0.5:
+            weight *= 0.1 + exp(-(((sizes - max(left, 0.0)) / GROUND_W) ** 2) / 2)
         drops.append(_stopping(loose, 2 * sizes * size / speed, weight, len(drops)))
         drops[-1].roll(scene.step_s * (7 - entry) / 8)
     return drops
+
+
+def _height(track: Track) -> float:
+    """How far it has lately gone straight up, less how far it has come straight down again."""
+    height = 0.0
+    for before, after in pairwise(track.trail):
+        dx = (after[1] + after[3] - before[1] - before[3]) / 2 - after[5] + before[5]
+        dy = (after[2] + after[4] - before[2] - before[4]) / 2 - after[6] + before[6]
+        size = after[3] - after[1] + after[4] - after[2]
+        if abs(dy) > 2.5 * abs(dx) and abs(dy) > 0.5 * size * (after[0] - before[0]):
+            height = max(height - dy / size, 0.0)
+    return height * (track.box.width + track.box.height)
 
 
 def never_met(scene: Scene) -> list[Loose]:
