@@ -9,7 +9,10 @@ from stillthere.reasoning.geometry import seating, side
 from stillthere.reasoning.tracks import INSTANT_S, MOMENT_S, Track
 
 ARRIVAL_S = 0.5
-SETTLED_WIDTHS_PER_S = 1.5
+SETTLED_WIDTHS_PER_S = 2.0
+LIFT_WIDTHS_PER_S = 0.5
+TURNING_LIFT_WIDTHS_PER_S = 2.5
+"""Parallax makes small rises of its own."""
 SUREST_HOLD = 0.97
 
 
@@ -47,7 +50,7 @@ def chance_of_holding(
     return chance if is_claimed or not claimants else 0.05 * chance
 
 
-def rise_of(holder: Track) -> float:
+def rise_of(holder: Track, view_turns: bool) -> float:
     """The pixels by which a holder was lifted since its last sighting.
 
     A lift goes straight up the picture. So does a slide away from the camera, but that shrinks.
@@ -63,7 +66,8 @@ def rise_of(holder: Track) -> float:
     if not travel.sure_distance or -travel.dy < 2.5 * abs(travel.dx):
         return 0.0
     width = last[3] - last[1]
-    if -travel.dy < 0.5 * width * travel.seconds:
+    least = TURNING_LIFT_WIDTHS_PER_S if view_turns else LIFT_WIDTHS_PER_S
+    if -travel.dy < least * width * travel.seconds:
         return 0.0
     widest = max(s[3] - s[1] for s in list(trail)[-4:])
     return rise if widest - width <= 3 * holder.jitter else 0.0

@@ -12,11 +12,12 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
-from stillthere.reasoning.belief import Belief, View
+from stillthere.reasoning.belief import Belief
 from stillthere.reasoning.explanations import Held, Loose
 from stillthere.reasoning.geometry import Grip, seated
-from stillthere.reasoning.scene import Scene
-from stillthere.reasoning.vanishing import at_vanishing, never_met
+from stillthere.reasoning.guesses import never_met
+from stillthere.reasoning.scene import Scene, View
+from stillthere.reasoning.vanishing import at_vanishing
 
 
 class Witness(Protocol):
@@ -143,7 +144,14 @@ class Filter:
 
     def _as_told(self, correction: Correction, earlier: Belief | None, view: View) -> Belief:
         target, box, holder = correction.target, correction.box, correction.holder
-        belief = Belief(target, last_box=box)
+        belief = Belief(target, last_box=box, is_gone=box is None and holder is None)
+        belief.overruled = tuple(
+            other.id
+            for other in view.seen.values()
+            if target in other.in_front_of
+            and other.id != holder
+            and not (box and other.box.contains(*box.center))
+        )
         if holder is not None:
             outer = self.scene.tracks[holder].box if holder in view.seen else None
             outer = outer or view.locate(holder).box

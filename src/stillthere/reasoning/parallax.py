@@ -17,9 +17,7 @@ CONVINCED = 0.15
 MOST_EVIDENCE = 2.5
 """In objects that only a moving camera explains, times seconds."""
 DOUBT = 0.5
-CARRY = 0.9
-MEM = 0.3
-POW = 2
+"""What the evidence loses each second."""
 
 Step = tuple[int, float, float, float, float, float]
 """An object's id, its place, its step from there, and the squared error that a step may have."""
@@ -48,9 +46,13 @@ class CameraGuess:
         motion = self.last
         for widening in (4.0, 1.0):
             fits = _agreement(steps, motion, widening * leeway)
-            motion = _fit(steps, [(a * b) ** POW + 1e-9 for a, b in zip(fits, known)], self.last)
+            motion = _fit(
+                steps, [(a * b) ** 2 + 1e-9 for a, b in zip(fits, known, strict=True)], self.last
+            )
         fits = _agreement(steps, motion, leeway)
-        self.stillness = {s[0]: a + MEM * (b - a) for s, a, b in zip(steps, known, fits)}
+        self.stillness = {
+            s[0]: a + 0.3 * (b - a) for s, a, b in zip(steps, known, fits, strict=True)
+        }
         self.last = motion
         moving = sum(fits)
         gain = max(moving - still - FREE_FITS, 0.0) if moving > count / 2 else 0.0
@@ -83,7 +85,7 @@ def _fit(steps: list[Step], weights: list[float], last: CameraMotion) -> CameraM
     sxu, syu, sxv, syv = sxu - sx * u, syu - sy * u, sxv - sx * v, syv - sy * v
     ridge = STIFFNESS * (sxx + syy) / 2 + total
     sxx, syy = sxx + ridge, syy + ridge
-    pull = CARRY * ridge
+    pull = 0.9 * ridge
     sxu, syu = sxu + pull * (last.xx - 1), syu + pull * last.xy
     sxv, syv = sxv + pull * last.yx, syv + pull * (last.yy - 1)
     det = sxx * syy - sxy * sxy

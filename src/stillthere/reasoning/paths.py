@@ -11,8 +11,10 @@ from stillthere.core.boxes import Box
 from stillthere.core.camera import CameraMotion
 from stillthere.core.estimates import Estimate
 from stillthere.reasoning.geometry import distance, side
+from stillthere.reasoning.verdict import agree
 
 Velocity = tuple[float, float]
+SPLICE_TRUST = 0.75
 MEETING_SIZES = 1.5
 """Two paths that come this close, in the object's own sizes, can have been mixed up there."""
 
@@ -87,15 +89,18 @@ def splice(forward: list[Estimate], backward: list[Estimate], whole: bool) -> li
     ]
     if gaps and min(gaps)[0] < MEETING_SIZES and forward[0].confidence > 0.5:
         cut = min(gaps)[1]
-        return _doubted(forward[:cut], 0.8) + backward[cut:]
+        joined = forward[:cut] + backward[cut:]
+        return [
+            e if whole or agree(f, b) else replace(e, confidence=SPLICE_TRUST * e.confidence)
+            for e, f, b in zip(joined, forward, backward, strict=True)
+        ]
+    pairs = list(zip(forward, backward, strict=True))
+    late = [b if b.box or not f.box else f for f, b in pairs]
     if whole:
-        return [b if b.box or not f.box else f for f, b in zip(forward, backward, strict=True)]
-    lead = [0.0, *accumulate(f.confidence - 0.9 * b.confidence for f, b in zip(forward, backward))]
+        return late
+    lead = [0.0, *accumulate(f.confidence - 0.9 * b.confidence for f, b in pairs)]
     cut = lead.index(max(lead))
-    trust = 0.4 if gaps else 0.9
-    early = _doubted(forward[:cut], 0.4)
-    late = [b if b.box or not f.box else f for f, b in zip(forward, backward, strict=True)][cut:]
-    return early + _doubted(late, trust)
+    return _doubted(forward[:cut], 0.4) + _doubted(late[cut:], 0.4 if gaps else 0.9)
 
 
 def _doubted(estimates: list[Estimate], trust: float) -> list[Estimate]:

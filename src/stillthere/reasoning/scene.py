@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import isfinite
+from typing import NamedTuple
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
@@ -10,14 +13,12 @@ from stillthere.core.estimates import Estimate
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning.geometry import distance
 from stillthere.reasoning.parallax import CameraGuess, Step
-from stillthere.reasoning.tracks import Track
+from stillthere.reasoning.tracks import CAMERA_SLIP, Track
 
 SHORTEST_STEP_S = 1e-3
 BLINK_S = 0.15
 """An object that was missed for no longer than this still hides what is behind it."""
 FORGET_S = 5.0
-PARALLAX_DOUBT = 0.3
-ERR = 1.0
 FOOT = 0.3
 """Things stand on one ground about this far up their boxes, so these points move alike."""
 
@@ -50,7 +51,7 @@ class Scene:
         if self.time is not None:
             self.step_s = max(abs(frame.time - self.time), SHORTEST_STEP_S)
         camera = frame.camera or self.camera_guess.update(self._steps(seen), self.step_s)
-        self.camera = None if camera == STILL_CAMERA else camera
+        self.camera = camera if camera and camera != STILL_CAMERA and _is_sane(camera) else None
         self.time, self.size = frame.time, frame.size
         self.clock = clock = self.clock + self.step_s
         tracks = self.tracks
@@ -75,7 +76,7 @@ class Scene:
                 a1, b1, a2, b2 = track.reported
                 x1, y1, x2, y2 = sighting.box
                 x, y = (a1 + a2) / 2, b2 - FOOT * (b2 - b1)
-                error = ERR + 4 * track.jitter * track.jitter
+                error = 1.0 + 4 * track.jitter * track.jitter
                 steps.append((object_id, x, y, (x1 + x2) / 2 - x, y2 - FOOT * (y2 - y1) - y, error))
         return steps
 
@@ -99,7 +100,7 @@ class Scene:
 
     def slip(self, box: Box) -> float:
         """How far parallax may have moved this box from where `carry` puts it."""
-        return PARALLAX_DOUBT * distance(box, self.carry(box)) if self.camera else 0.0
+        return CAMERA_SLIP * distance(box, self.carry(box)) if self.camera else 0.0
 
     def forget_all_but(self, needed: set[int]) -> None:
         """Drop what has been gone for long, so that memory stays flat."""
@@ -140,3 +141,17 @@ class Scene:
         if box[0] >= 0 and box[1] >= 0 and box[2] <= width and box[3] <= height:
             return 1.0
         return box.share_within(Box(0, 0, width, height))
+
+
+def _is_sane(camera: CameraMotion) -> bool:
+    """A map that collapses or explodes the picture is a failed fit, not a camera."""
+    return isfinite(sum(camera)) and 0.2 < camera.zoom < 5
+
+
+class View(NamedTuple):
+    """One frame, as a belief sees it."""
+
+    scene: Scene
+    seen: dict[int, Sighting]
+    locate: Callable[[int], Estimate]
+    """Where a holder that cannot be seen is believed to be."""

@@ -12,13 +12,14 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
-from stillthere.reasoning.belief import GUESS_TRUST, TRUST, Belief, agree
+from stillthere.reasoning.belief import Belief
 from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.filter import Filter
 from stillthere.reasoning.geometry import distance, kept_within, side
 from stillthere.reasoning.paths import bridge, splice
 from stillthere.reasoning.tracks import Track
 from stillthere.reasoning.vanishing import last_known
+from stillthere.reasoning.verdict import GIVE_UP_ABOVE, GUESS_TRUST, TRUST, agree
 
 UNEXPLAINED = 2e-4
 """An ending that the explanations give less chance than this is traced back from the end."""
@@ -112,9 +113,10 @@ class Smoother:
                 past = past.earlier
             said += [None] * (count - len(said))
             stretch.stories.append((weight, said[::-1]))
-        if stretch.truth is None and belief.lost > 0.9:
+        if stretch.truth is None and belief.lost > GIVE_UP_ABOVE:
             stretch.stories = []
-        self._closed.append(stretch)
+        if not belief.is_gone:
+            self._closed.append(stretch)
 
     def _retell(self, stretch: Stretch) -> list[Estimate]:
         truth, count = stretch.truth, len(stretch.live)
@@ -185,7 +187,7 @@ class Smoother:
             ]
         bent = []
         for at, (estimate, box) in enumerate(zip(told, path, strict=True), start):
-            cover = self._frames[at].find(estimate.holders[0]) if estimate.holders else None
+            cover = next(filter(None, map(self._frames[at].find, estimate.holders)), None)
             if box.width <= 0 or box.height <= 0:
                 box = boxes[at - start]
             elif cover:

@@ -14,31 +14,16 @@ from stillthere.reasoning.tracks import Track, Travel
 PACE_SIZES = 0.25
 """Velocity is measured over the time that it took to move by this share of its own size."""
 PACE_SPANS_S = (0.03, 0.07, 0.14, 0.28)
+LEAST_MOVE = 0.07
+"""A move by less than this share of its size is no motion."""
 STOP_TIMES_S = (0.0, 0.08, 0.16, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0, 9.0)
 USUAL_ROLL_S = 1.5
-ROLL_WIDTH = 1.1
-BRAKE_WIDTH = 0.7
+ROLL_WIDTH, BRAKE_WIDTH = 1.1, 0.6
+"""The log-normal doubt about when it stops: with no sign of braking, and with one."""
 DROP_SIZES_PER_S = 4.0
-DROP_SIZES = (
-    (0, 0.25),
-    (0.2, 0.2),
-    (0.4, 0.15),
-    (0.6, 0.12),
-    (0.9, 0.1),
-    (1.4, 0.08),
-    (4, 0.06),
-    (20, 0.05),
-)
-GROUND_W = 0.25
-ENTRY = 0.9
-LEAST_MOVE = 0.07
-NEARER = 0.9
-COVER_DEPTH = 0.42
-CENTRAL = 0.2
-GRID = 0.5
-UNMET_SIZE = 0.57
-"""The size of an object that was never seen, as a share of the usual size of those in view."""
-UNMET_PLACES = 24
+DROP_SIZES = {0: 0.25, 0.2: 0.2, 0.4: 0.15, 0.6: 0.12, 0.9: 0.1, 1.4: 0.08, 4: 0.06, 20: 0.05}
+"""The chance that a drop goes on by so many of its own sizes once it is hidden."""
+GUESSED_CAMERA_SLIP = 0.2
 
 
 def last_known(track: Track) -> tuple[Loose, float]:
@@ -65,12 +50,14 @@ def last_known(track: Track) -> tuple[Loose, float]:
 
 
 def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
-    """One explanation for a resting object. For a moving one, one for each time that it may stop."""
+    """One explanation if it rested. If it moved, one for each time at which it may stop."""
     loose, braking = last_known(track)
     vx, vy = loose.velocity
     speed = hypot(vx, vy)
     unseen_s = scene.clock - track.seen_at
     loose.spread += scene.slip(loose.box)
+    if scene.camera_guess.evidence:
+        loose.spread += GUESSED_CAMERA_SLIP * side(loose.box)
     if not speed:
         return [loose]
     if abs(vy) > 2.5 * abs(vx) and speed > DROP_SIZES_PER_S * side(loose.box):
@@ -101,13 +88,13 @@ def _drops(loose: Loose, track: Track, scene: Scene) -> list[Loose]:
         loose.stops_in_s = USUAL_ROLL_S
         loose.roll(scene.step_s)
         return [loose]
-    entry = next(n for n, share in enumerate(shares) if share >= ENTRY * max(shares))
+    entry = next(n for n, share in enumerate(shares) if share >= 0.9 * max(shares))
     left = (_height(track) - (way[entry].y1 - loose.box.y1)) / size if vy > 0 else None
     loose.box = way[entry]
     drops = []
-    for sizes, weight in DROP_SIZES:
+    for sizes, weight in DROP_SIZES.items():
         if left is not None and left > -0.5:
-            weight *= 0.1 + exp(-(((sizes - max(left, 0.0)) / GROUND_W) ** 2) / 2)
+            weight *= 0.1 + exp(-(((sizes - max(left, 0.0)) / 0.25) ** 2) / 2)
         drops.append(_stopping(loose, 2 * sizes * size / speed, weight, len(drops)))
         drops[-1].roll(scene.step_s * (7 - entry) / 8)
     return drops
@@ -123,40 +110,6 @@ def _height(track: Track) -> float:
         if abs(dy) > 2.5 * abs(dx) and abs(dy) > 0.5 * size * (after[0] - before[0]):
             height = max(height - dy / size, 0.0)
     return height * (track.box.width + track.box.height)
-
-
-def never_met(scene: Scene) -> list[Loose]:
-    """An object that has not been seen yet may be behind anything that is large enough."""
-    tracks = list(scene.tracks.values())
-    if len(tracks) < 3 or scene.tells_visibility:
-        return []
-    usual = UNMET_SIZE * sum(side(track.box) for track in tracks) / len(tracks)
-    picture_w, picture_h = scene.size
-    places = []
-    for track in tracks:
-        cover = track.box
-        # Lower in the picture is nearer, and so larger.
-        size = usual * max(1 + NEARER * ((cover.y1 + usual / 2) / picture_h - 0.5), 0.5)
-        slack = (1 - scene.hiding_share) * size / 2
-        # Behind a solid thing is farther back by its depth, and so higher up the picture.
-        across = cover.width - size + 2 * slack
-        down = cover.height - COVER_DEPTH * cover.width - size + slack
-        if across <= 0 or down <= 0:
-            continue
-        columns, rows = 1 + int(across / size / GRID), 1 + int(down / size / 0.7)
-        for column in range(columns):
-            for row in range(rows):
-                x = cover.center_x + across * ((column + 0.5) / columns - 0.5)
-                y = cover.y1 + size / 2 - slack + down * (row + 0.5) / rows
-                aside = hypot(x / picture_w - 0.5, y / picture_h - 0.4) / CENTRAL
-                weight = across * down / columns / rows / size**3 * (0.01 + exp(-aside * aside / 2))
-                box = Box.around(x, y, size, size)
-                places.append(Loose(weight, box, spread=0.25 * size, cover=track.id))
-    places = sorted(places, key=lambda place: -place.weight)[:UNMET_PLACES]
-    total = sum(place.weight for place in places)
-    for serial, place in enumerate(places):
-        place.weight, place.serial = place.weight / total, serial
-    return places
 
 
 def _motion(track: Track, faded: int, size: float) -> tuple[tuple[float, float], float]:
