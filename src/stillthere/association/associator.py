@@ -11,7 +11,7 @@ import numpy as np
 from stillthere.association.confidence import exposure, on_target, still_there
 from stillthere.association.cover import find_cover
 from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.geometry import Flags, Floats, Ints, to_boxes, to_poses
+from stillthere.association.geometry import Flags, Floats, Ints, row_sums, to_boxes, to_poses, where
 from stillthere.association.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.association.matching import match, match_leaps
 from stillthere.association.motion import Motion, detection_noise, learn_unrest
@@ -99,9 +99,10 @@ class Associator:
 
         boxes, owners = frame.boxes.copy(), np.full(len(frame.boxes), -1)
         boxes[found.detections], owners[found.detections] = found.boxes, found.rows
-        reveals = self._match_the_rest(frame, boxes, owners) if frame.ids is None else []
+        reveals = self._match_the_rest(frame, boxes, owners, seconds) if frame.ids is None else []
         revealed = np.zeros(len(boxes), bool)
-        revealed[[reveal.detection for reveal in reveals]] = True
+        for reveal in reveals:
+            revealed[reveal.detection] = True
         if held := [*self._stays, *self._holdings.held()]:
             revealed[found.detections] = np.isin(tracks.id[found.rows], held)
         mix_ups = self._share_doubt(reveals)
@@ -115,7 +116,7 @@ class Associator:
         estimates = self._explain(moment)
 
         def of_detections(column: np.ndarray, otherwise: int) -> np.ndarray:
-            return np.append(column, otherwise)[owners]
+            return np.concatenate([column, [otherwise]])[owners]
 
         step = Step(
             moment,
@@ -144,17 +145,19 @@ class Associator:
             free &= (tracks.id != object_id) | (tracks.missing_s < GRACE_S)
         return free
 
-    def _match_the_rest(self, frame: FrameBoxes, boxes: Floats, owners: Ints) -> list[Reveal]:
+    def _match_the_rest(
+        self, frame: FrameBoxes, boxes: Floats, owners: Ints, seconds: float
+    ) -> list[Reveal]:
         """Offer the detections that continue no course to what was hidden, or has just leapt."""
         tracks = self._tracks
-        spare = np.flatnonzero((owners < 0) & (frame.scores >= self._min_score))
+        spare = where((owners < 0) & (frame.scores >= self._min_score))
         if not len(spare):
             return []
         unmatched = np.ones(len(tracks.id), bool)
         unmatched[owners[owners >= 0]] = False
         reveals = find_reveals(
             tracks,
-            np.flatnonzero(unmatched),
+            where(unmatched),
             frame,
             spare,
             self.size,
@@ -171,10 +174,14 @@ class Associator:
 
         in_view = unmatched & (tracks.missing_s == 0) & (self._covered < 0.1)
         if in_view.any():
-            rows, detections = match_leaps(
-                tracks, np.flatnonzero(in_view), frame, spare[owners[spare] < 0]
-            )
+            rows, detections = match_leaps(tracks, where(in_view), frame, spare[owners[spare] < 0])
             owners[detections] = rows
+            if len(rows):
+                leapt = to_poses(boxes[detections])
+                motion = Motion.starting_at(leapt, detection_noise(leapt, frame.scores[detections]))
+                motion.velocity[:, :2] = (leapt - tracks.last_pose[rows])[:, :2] / seconds
+                motion.velocity_variance += motion.velocity**2 / 2
+                tracks.motion.put(rows, motion)
         return reveals
 
     def _share_doubt(self, reveals: list[Reveal]) -> MixUps:
@@ -197,23 +204,24 @@ class Associator:
         return mix_ups
 
     def _correct(self, frame: FrameBoxes, boxes: Floats, owners: Ints, seconds: float) -> None:
-        detections = np.flatnonzero(owners >= 0)
+        detections = where(owners >= 0)
         rows, poses = owners[detections], to_poses(boxes[detections])
         noise = detection_noise(poses, frame.scores[detections])
         persistence = self._tracks.motion.correct(rows, poses, noise, seconds)
         self._unrest = learn_unrest(self._unrest, persistence, seconds)
+        self._tracks.last_pose[rows] = poses
         self._tracks.note(rows, frame, detections, seconds)
 
     def _add_new(self, frame: FrameBoxes, owners: Ints) -> Tracks:
         tracks = self._tracks
         wanted = frame.scores >= self._min_score if frame.ids is None else frame.ids >= 0
-        new = np.flatnonzero((owners < 0) & wanted)
+        new = where((owners < 0) & wanted)
         if len(new):
             owners[new] = len(tracks.id) + np.arange(len(new))
             born = Tracks.starting_from(frame, new, self._next_serial)
             self._next_serial += len(new)
             tracks = self._tracks = Tracks.joined([tracks, born])
-        for row in np.flatnonzero((tracks.id == NOBODY) & (tracks.evidence >= PROOF)):
+        for row in where((tracks.id == NOBODY) & (tracks.evidence >= PROOF)):
             tracks.id[row] = self._next_id
             self._next_id += 1
             self._kinds_met[int(tracks.kind[row])] += 1
@@ -223,7 +231,7 @@ class Associator:
         self, frame: FrameBoxes, boxes: Floats, owners: Ints, seconds: float
     ) -> Whereabouts:
         tracks, motion = self._tracks, self._tracks.motion
-        detections = np.flatnonzero(owners >= 0)
+        detections = where(owners >= 0)
         rows = owners[detections]
         places = to_boxes(motion.pose)
         places[rows] = boxes[detections]
@@ -231,7 +239,7 @@ class Associator:
         self._covered, cover = find_cover(places, seen & real)
         tracks.exposed_s += seconds * ~seen * exposure(self._covered)
         travel = motion.velocity[:, :2] * tracks.missing_s[:, None]
-        roughness = motion.roughness.mean(axis=1)
+        roughness = row_sums(motion.roughness) / 4
         confidence = on_target(motion.pose, motion.pose_variance, travel, roughness)
         confidence *= still_there(tracks.seen_s, tracks.score, tracks.exposed_s)
         confidence[rows] = np.maximum(frame.scores[detections], confidence[rows])
@@ -253,7 +261,7 @@ class Associator:
             self._update_stays(moment)
         self._holdings.update(moment, exempt=self._stays)
         for object_id, episode in self._holdings.open.items():
-            (row,) = np.flatnonzero(tracks.id == object_id)
+            (row,) = where(tracks.id == object_id)
             kind, held = int(tracks.kind[row]), episode.estimate
             episode.unique = kind >= 0 and self._kinds_met[kind] == 1
             if overrules(held, estimates[object_id]):
@@ -273,7 +281,7 @@ class Associator:
         for object_id in objects.id[objects.seen].tolist():
             self._stays.pop(object_id, None)
         gone = (tracks.id != NOBODY) & (tracks.missing_s > 0) & (tracks.exposed_s < ENTRY_S)
-        for row in np.flatnonzero(gone & (tracks.missing_s <= memory_s(tracks.seen_s))):
+        for row in where(gone & (tracks.missing_s <= memory_s(tracks.seen_s))):
             object_id = int(tracks.id[row])
             episode = self._holdings.open.get(object_id)
             if object_id in self._stays or (episode and episode.estimate.holders):

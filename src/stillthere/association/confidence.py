@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import erf
 
-from stillthere.association.geometry import Floats
+from stillthere.association.geometry import Floats, clip
 
 CREDIBLE = 0.45
 """Below this confidence a hidden object is reported as lost."""
@@ -17,7 +17,7 @@ PLAIN_VIEW_S = 1.2
 
 def exposure(covered: Floats) -> Floats:
     """How far a detector should have seen it. Most detectors lose an object once half is hidden."""
-    return np.clip((0.5 - covered) / 0.4, 0, 1)
+    return clip((0.5 - covered) / 0.4, 0, 1)
 
 
 def on_target(poses: Floats, variances: Floats, travel: Floats, roughness: Floats) -> Floats:

@@ -8,19 +8,20 @@ from stillthere.association.geometry import (
     Flags,
     Floats,
     Ints,
-    areas,
-    shared_sides,
     shares_within,
     sides,
     strongest_of_each,
     touching_pairs,
+    where,
 )
-from stillthere.core.boxes import Size
+from stillthere.core.boxes import Box, Size
 
 ROOM = 1.3
 """How much wider and taller than its contents a holder of no other class is, at the least."""
 FOOTPRINT = 0.6
 """How deep a holder's base looks, at the most, in its own widths."""
+SLACK = 0.05
+"""How far from a cover, in its sizes, the edge of a box that it cuts may lie."""
 
 
 def find_cover(boxes: Floats, seen: Flags) -> tuple[Floats, Ints]:
@@ -28,7 +29,7 @@ def find_cover(boxes: Floats, seen: Flags) -> tuple[Floats, Ints]:
 
     Only the boxes that are `seen` can cover. Of two seen ones, the lower base is nearer.
     """
-    solid = np.flatnonzero(seen)
+    solid = where(seen)
     rows, columns = touching_pairs(boxes, boxes[solid])
     columns = solid[columns]
     own, other = boxes[rows], boxes[columns]
@@ -43,26 +44,24 @@ def find_cover(boxes: Floats, seen: Flags) -> tuple[Floats, Ints]:
     return -np.expm1(clear), main
 
 
-def of_other_classes(first: Ints, second: Ints) -> Flags:
-    return (first >= 0) & (second >= 0) & (first != second)
+def of_other_classes(first: int, second: int) -> bool:
+    return first != second and min(first, second) >= 0
 
 
-def could_hold(outer: Floats, outer_kinds: Ints, inner: Floats, inner_kinds: Ints) -> Flags:
-    """Whether each outer box could take the inner one in.
+def could_hold(outer: Box, outer_kind: int, inner: Box, inner_kind: int) -> bool:
+    """Whether the outer box could take the inner one in.
 
     A larger look-alike whose base is lower is only nearer the camera, as in any crowd. Things are
     alike if they have one class or, where there are no classes, one shape.
     """
-    width, height = sides(outer).T
-    room = sides(outer) / sides(inner)
-    labelled = (outer_kinds >= 0) & (inner_kinds >= 0)
-    other_class = of_other_classes(outer_kinds, inner_kinds)
-    other_shape = np.abs(np.log(room[:, 0] / room[:, 1])) > np.log(2)
+    width, height = outer.width, outer.height
+    least, most = sorted((width / inner.width, height / inner.height))
+    if of_other_classes(outer_kind, inner_kind):
+        return least >= 1
+    other_shape = most > 2 * least and min(outer_kind, inner_kind) < 0
     # What looks tall is seen from the side, so its base looks shallow.
-    footprint = FOOTPRINT * width * np.minimum(width / height, 1)
-    beside = np.abs(outer[:, 3] - inner[:, 3]) < footprint
-    least = room.min(axis=1)
-    return (other_class & (least >= 1)) | ((least >= ROOM) & (beside | (other_shape & ~labelled)))
+    beside = abs(outer.y2 - inner.y2) < FOOTPRINT * width * min(width / height, 1)
+    return least >= ROOM and (beside or other_shape)
 
 
 def at_border(boxes: Floats, size: Size) -> Flags:
@@ -70,19 +69,17 @@ def at_border(boxes: Floats, size: Size) -> Flags:
     return np.abs(boxes - (0, 0, *size)) <= 1.5 + 0.01 * (boxes[:, 2:3] - boxes[:, :1])
 
 
-def cut_by(boxes: Floats, covers: Floats, slack: float = 0.05) -> Flags:
-    """Which of each box's four edges lie on or in the same row of `covers`."""
-    reach = slack * areas(covers)[:, None] ** 0.5
-    low, high = covers[:, :2] - reach, covers[:, 2:] + reach
-    within = np.concatenate(
-        [
-            (boxes[:, :2] > low) & (boxes[:, :2] < high),
-            (boxes[:, 2:] > low) & (boxes[:, 2:] < high),
-        ],
-        axis=1,
+def cut_by(box: Box, cover: Box) -> tuple[bool, bool, bool, bool]:
+    """Which of a box's four edges lie on or in the cover."""
+    x1, y1, x2, y2 = cover.grown(1 + 2 * SLACK)
+    across = min(box.x2, x2) - max(box.x1, x1) > 0.7 * box.width
+    along = min(box.y2, y2) - max(box.y1, y1) > 0.7 * box.height
+    return (
+        along and x1 < box.x1 < x2 and box.x2 > cover.x2,
+        across and y1 < box.y1 < y2 and box.y2 > cover.y2,
+        along and x1 < box.x2 < x2 and box.x1 < cover.x1,
+        across and y1 < box.y2 < y2 and box.y1 < cover.y1,
     )
-    across = shared_sides(boxes, covers) > 0.7 * sides(boxes)
-    return within & across[:, [1, 0, 1, 0]]
 
 
 def complete(boxes: Floats, whole_sides: Floats, cut: Flags) -> Floats:

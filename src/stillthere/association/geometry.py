@@ -17,6 +17,7 @@ Flags = NDArray[np.bool_]
 
 # Up to this many pairs, trying them all is faster than building an index.
 _FEW_PAIRS = 40_000
+_ONES = np.ones(8)
 
 
 def to_poses(boxes: Floats) -> Floats:
@@ -28,6 +29,21 @@ def to_poses(boxes: Floats) -> Floats:
 def to_boxes(poses: Floats) -> Floats:
     half = np.exp(poses[:, 2:]) / 2
     return np.concatenate([poses[:, :2] - half, poses[:, :2] + half], axis=1)
+
+
+def where(flags: Flags) -> Ints:
+    """`np.flatnonzero`, at a fifth of its cost on the short arrays that every frame has."""
+    return flags.nonzero()[0]
+
+
+def row_sums(table: Floats) -> Floats:
+    """`table.sum(axis=1)`, which is slow on narrow tables."""
+    return table @ _ONES[: table.shape[1]]
+
+
+def clip(values: Floats, low: float, high: float) -> Floats:
+    """`np.clip`, without its checks."""
+    return np.minimum(np.maximum(values, low), high)
 
 
 def sides(boxes: Floats) -> Floats:
@@ -61,7 +77,7 @@ def touching_pairs(first: Floats, second: Floats) -> tuple[Ints, Ints]:
     # A few huge boxes would widen every query, so they are tried against all.
     reach = sides(second).max(axis=1) / 2
     huge = reach > 3 * np.median(reach)
-    usual = np.flatnonzero(~huge)
+    usual = where(~huge)
     found = KDTree((second[usual, :2] + second[usual, 2:]) / 2).query_ball_point(
         (first[:, :2] + first[:, 2:]) / 2,
         sides(first).max(axis=1) / 2 + reach[usual].max(),
@@ -72,7 +88,7 @@ def touching_pairs(first: Floats, second: Floats) -> tuple[Ints, Ints]:
     kept = _touch(first[rows], second[columns])
     more_rows, more_columns = _touch(first[:, None], second[huge]).nonzero()
     rows = np.concatenate([rows[kept], more_rows])
-    columns = np.concatenate([columns[kept], np.flatnonzero(huge)[more_columns]])
+    columns = np.concatenate([columns[kept], where(huge)[more_columns]])
     order = np.lexsort((columns, rows))
     return rows[order], columns[order]
 
@@ -88,7 +104,7 @@ def _touch(first: Floats, second: Floats) -> Flags:
 
 def best_pairs(rows: Ints, columns: Ints, gains: Floats) -> Ints:
     """Which of the candidate pairs to take, one to one, for the greatest total gain."""
-    useful = np.flatnonzero(gains > 0)
+    useful = where(gains > 0)
     if not len(useful):
         return useful
     rows, columns, gains = rows[useful], columns[useful], gains[useful]

@@ -10,11 +10,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from stillthere.association.confidence import CREDIBLE
+from stillthere.association.confidence import BLINK_S, CREDIBLE
 from stillthere.association.cover import could_hold, of_other_classes
-from stillthere.association.geometry import Floats, shares_within, touching_pairs
+from stillthere.association.geometry import Flags, Floats, touching_pairs, where
 from stillthere.association.shelters import Shelters
 from stillthere.association.whereabouts import Moment
 from stillthere.core.boxes import Box
@@ -28,7 +26,7 @@ ENTRY_S = 1.0
 """How long after its last sighting an object may still be found to have entered something."""
 LEAD_IN_S = 0.5
 """How much of the time before it vanished a reasoner is shown."""
-PATIENCE_S = 2.0
+PATIENCE_S = 0.5
 """How long a reasoner goes on after it has lost its object."""
 LEAST_SHARE = 0.5
 FEWEST_SIGHTINGS = 3
@@ -100,25 +98,24 @@ class Holdings:
         objects = moment.objects
         step_s = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
         just_gone = objects.missing_s <= max(ENTRY_S, 1.5 * step_s)
-        gone = np.flatnonzero(~objects.seen & just_gone & (objects.covered >= LEAST_SHARE))
+        gone = where(~objects.seen & just_gone & (objects.covered >= LEAST_SHARE))
         if not len(gone):
             return []
-        solid = np.flatnonzero(objects.seen)
+        solid = where(objects.seen)
         first, second = touching_pairs(objects.box[gone], objects.box[solid])
-        inner, outer = gone[first], solid[second]
-        fits = could_hold(
-            objects.box[outer], objects.kind[outer], objects.box[inner], objects.kind[inner]
-        )
-        # A flickering box beside a larger look-alike is more often a mistake than its contents.
-        fits &= (objects.confidence[inner] >= CREDIBLE) | of_other_classes(
-            objects.kind[inner], objects.kind[outer]
-        )
-        fits &= shares_within(objects.box[inner], objects.box[outer]) >= LEAST_SHARE
-        return [
-            (int(objects.id[row]), Box(*objects.box[row].tolist()))
-            for row in inner[fits]
-            if objects.id[row] not in exempt
-        ]
+        entering = []
+        for inner, outer in zip(gone[first].tolist(), solid[second].tolist(), strict=True):
+            box, cover = Box(*objects.box[inner].tolist()), Box(*objects.box[outer].tolist())
+            kind, cover_kind = objects.kind[inner], objects.kind[outer]
+            if box.share_within(cover) < LEAST_SHARE or not could_hold(
+                cover, cover_kind, box, kind
+            ):
+                continue
+            # A flickering box beside a larger look-alike is more often a mistake than its contents.
+            steady = objects.confidence[inner] >= CREDIBLE and objects.missing_s[inner] > BLINK_S
+            if (steady or of_other_classes(kind, cover_kind)) and objects.id[inner] not in exempt:
+                entering.append((int(objects.id[inner]), box))
+        return entering
 
     def _begin(self, target: int, place: Box) -> None:
         sighted = [
@@ -141,7 +138,7 @@ class Holdings:
         near |= len(near) <= SMALL_SCENE
         for holder in episode.estimate.holders:
             near |= objects.id == holder
-        frame = moment.sightings(np.flatnonzero(near & objects.seen))
+        frame = moment.sightings(where(near & objects.seen))
         if self._fixed:
             frame = replace(frame, sightings=(*frame.sightings, *self._fixed))
         if self._record:
@@ -165,7 +162,7 @@ def overrules(held: Estimate, own: Estimate | None) -> bool:
     return held.box is not None and (own is None or not own.holders) and held.confidence >= 0.5
 
 
-def _touching(boxes: Floats, region: Box) -> np.ndarray:
+def _touching(boxes: Floats, region: Box) -> Flags:
     return ((boxes[:, :2] <= region[2:]) & (boxes[:, 2:] >= region[:2])).all(axis=1)
 
 

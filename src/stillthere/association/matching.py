@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillthere.association.appearance import resemblance
-from stillthere.association.cover import at_border, complete, could_hold, cut_by
+from stillthere.association.cover import SLACK, at_border, complete, could_hold, cut_by
 from stillthere.association.frame_boxes import FrameBoxes
 from stillthere.association.geometry import (
     Flags,
@@ -15,23 +15,26 @@ from stillthere.association.geometry import (
     Ints,
     areas,
     best_pairs,
-    strongest_of_each,
-    to_boxes,
+    sides,
     to_poses,
     touching_pairs,
+    where,
 )
 from stillthere.association.motion import detection_noise, surprise, units
 from stillthere.association.panning import Panning
 from stillthere.association.tracks import Tracks
-from stillthere.core.boxes import Size
+from stillthere.core.boxes import Box, Size
 
 CONTINUES = 0.5
 AFTER_A_MISS = -1.2
 UNPROVEN = -3.0
 """For a track that was only just born, which is often a second box on a known object."""
 OTHER_KIND = -3.0
+NOTICEABLE = 0.02
+"""A jolt of less than this, in sizes of the smallest object, changes no pairing."""
 LEAP = 3.0
 """How many of its own sizes an object may move in one frame against all expectation."""
+_OUTWARDS = np.array([[-1.0, 0, 1, 0], [0, -1, 0, 1]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +71,26 @@ def whole_boxes(
     whole_sides = np.exp(tracks.motion.pose[rows, 2:])
     cut = np.zeros(boxes.shape, bool) if size is None else at_border(boxes, size)
     solid = np.concatenate([frame.boxes, fixed])
-    margin = 0.05 * np.sqrt(areas(solid))[:, None] * (-1, -1, 1, 1)
-    small, large = touching_pairs(frame.boxes, solid + margin)
-    bulk = areas(solid[large]) * (small != large)
-    largest = np.full(len(frame.boxes), -1)
-    best = strongest_of_each(small, bulk)
-    largest[small[best]] = np.where(bulk[best] > 2 * areas(solid[small[best]]), large[best], -1)
-    pairs = np.flatnonzero(largest[detections] >= 0)
-    if len(pairs):
-        covers = largest[detections[pairs]]
-        kinds = frame.kinds[np.minimum(covers, len(frame.kinds) - 1)]
-        own = to_boxes(tracks.motion.pose[rows[pairs]])
-        holds = could_hold(solid[covers], kinds, own, tracks.kind[rows[pairs]])
-        holds |= covers >= len(frame.boxes)
-        cut[pairs] |= cut_by(boxes[pairs], solid[covers]) & holds[:, None]
-    return complete(boxes, whole_sides, cut)
+    bulk = areas(solid)
+    if len(rows) and bulk.max() > 2 * bulk.min():
+        small, large = touching_pairs(frame.boxes, solid + (sides(solid) * SLACK) @ _OUTWARDS)
+        larger = bulk[large] > 2 * bulk[small]
+        small, large = small[larger], large[larger]
+        for detection, cover, own, outer in zip(
+            small.tolist(),
+            large.tolist(),
+            map(Box._make, solid[small].tolist()),
+            map(Box._make, solid[large].tolist()),
+            strict=True,
+        ):
+            if not any(edges := cut_by(own, outer)):
+                continue
+            for pair in (detections == detection).nonzero()[0].tolist():
+                whole = Box.around(*own.center, *whole_sides[pair].tolist())
+                kind = tracks.kind[rows[pair]]
+                if cover >= len(frame.boxes) or could_hold(outer, frame.kinds[cover], whole, kind):
+                    cut[pair] |= edges
+    return complete(boxes, whole_sides, cut) if cut.any() else boxes
 
 
 def match(
@@ -99,11 +107,11 @@ def match(
     scale = units(motion.pose)
     shift, shake = np.zeros(2), np.zeros(4)
     if panning and len(scale):
-        shift, shake[:2] = panning.expect(seconds, scale[:, 0].mean())
+        shift, shake[:2] = panning.expect(seconds, scale[:, 0].sum() / len(scale))
         motion.pose[:, :2] += shift
     poses = to_poses(frame.boxes)
     if frame.ids is None:
-        open_rows = np.flatnonzero(free)
+        open_rows = where(free)
         reach = (4 * np.sqrt(motion.pose_variance + shake) + scale)[open_rows, :2]
         centres = motion.pose[open_rows, :2]
         around = np.concatenate([centres - reach, centres + reach], axis=1)
@@ -141,7 +149,8 @@ def match(
         motion.pose[:, :2] += jolt
         errors[:, :2] -= jolt
         shift = shift + jolt
-        chosen = choose()
+        if np.abs(jolt).max() > NOTICEABLE * scale[:, 0].min():
+            chosen = choose()
     return Match(rows[chosen], detections[chosen], boxes[chosen], shift)
 
 
@@ -152,7 +161,7 @@ def match_leaps(
 
     That is a bounce, a sudden start or a thing faster than any filter expects at first sight.
     """
-    own, poses = tracks.motion.pose[rows], to_poses(frame.boxes[detections])
+    own, poses = tracks.last_pose[rows], to_poses(frame.boxes[detections])
     scale = units(own)[:, :2]
     around = np.concatenate([own[:, :2] - LEAP * scale, own[:, :2] + LEAP * scale], axis=1)
     first, second = touching_pairs(around, poses[:, [0, 1, 0, 1]])

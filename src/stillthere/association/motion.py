@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillthere.association.geometry import Floats, Ints
+from stillthere.association.geometry import Floats, Ints, clip, row_sums
 from stillthere.association.rows import Rows
 from stillthere.core.camera import CameraMotion
 
@@ -22,7 +22,7 @@ WANDER = np.array([0.10, 0.08, 0.10, 0.08])
 """Motion that says nothing of the course, such as a gait's sway, per root second."""
 SWERVE = np.array([0.25, 0.08, 0.05, 0.05])
 """The change of velocity per root second, before a scene's own unrest is known."""
-COURSE_S = np.array([20.0, 6.0, 2.0, 4.0])
+COURSE_S = np.array([60.0, 20.0, 2.0, 4.0])
 """How long a velocity lasts."""
 FIRST_SPEED = np.array([1.2, 0.4, 0.1, 0.1])
 """The spread of a new object's velocity."""
@@ -34,7 +34,7 @@ TURN_S = 0.15
 
 def units(poses: Floats) -> Floats:
     """What one unit of motion is for each row: its mean side for the centre, 1 for the logs."""
-    result = np.ones_like(poses)
+    result = np.ones(poses.shape)
     result[:, :2] = np.exp((poses[:, 2:3] + poses[:, 3:4]) / 2)
     return result
 
@@ -48,8 +48,8 @@ def detection_noise(poses: Floats, scores: Floats) -> Floats:
 
 def surprise(errors: Floats, variances: Floats, scale: Floats) -> Floats:
     """The negative log density of each row of errors, up to a constant, in units of `scale`."""
-    misfit = (TAILS + errors.shape[1]) / 2 * np.log1p((errors**2 / variances).sum(axis=1) / TAILS)
-    return misfit + np.log((variances / scale**2).prod(axis=1)) / 2
+    misfit = (TAILS + errors.shape[1]) / 2 * np.log1p(row_sums(errors**2 / variances) / TAILS)
+    return misfit + row_sums(np.log(variances / scale**2)) / 2
 
 
 def move_poses(poses: Floats, camera: CameraMotion) -> Floats:
@@ -66,7 +66,7 @@ def learn_unrest(unrest: Floats, persistence: Floats, seconds: float) -> Floats:
     loosen it and errors that do not tighten it: mice end up looser than walkers.
     """
     excess = (persistence - 0.05).sum(axis=0) / (len(persistence) + 3)
-    return np.clip(unrest * np.exp(8 * min(seconds, 0.25) * excess), 0.4, 150)
+    return clip(unrest * np.exp(8 * min(seconds, 0.25) * excess), 0.4, 150)
 
 
 @dataclass(slots=True)
@@ -116,13 +116,13 @@ class Motion(Rows):
         variance = self.pose_variance[rows]
         relative = errors / np.sqrt(variance + noise)
         lag = self.lag[rows]
-        persistence = lag.clip(-1, 1) * relative.clip(-1.5, 1.5)
+        persistence = clip(lag, -1, 1) * clip(relative, -1.5, 1.5)
         fresh = -np.expm1(-seconds / TURN_S)
-        lag += fresh * (relative.clip(-4, 4) - lag)
+        lag += fresh * (clip(relative, -4, 4) - lag)
         self.lag[rows] = lag
         rough = self.roughness[rows]
         self.roughness[rows] = rough - np.expm1(-seconds / 0.4) * (
-            relative.clip(-3, 3) ** 2 - rough
+            np.minimum(relative**2, 9) - rough
         )
         # Errors that keep one sign mean a turn, not noise: loosen the filter until it catches up.
         turning = np.maximum(lag**2 - 1, 0) * (variance + noise)
@@ -136,5 +136,5 @@ class Motion(Rows):
         self.covariance[rows] = covariance * noise / total
         self.velocity_variance[rows] += 2 * turning * rate**2 - covariance**2 / total
         # One wild box must not make a hidden object swell or shrink without end.
-        self.velocity[:, 2:] = self.velocity[:, 2:].clip(-1, 1)
+        self.velocity[:, 2:] = clip(self.velocity[:, 2:], -1, 1)
         return persistence

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stillthere.association.confidence import BLINK_S
+from stillthere.association.geometry import where
 from stillthere.association.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.association.shelters import Shelters
 from stillthere.association.smoothing import Seen
@@ -66,11 +67,11 @@ def _stretches(seen: Seen, frame_count: int) -> Iterator[tuple[int, End | None, 
         return End(int(seen.frame[row]), box, float(seen.sureness[row]), int(seen.live_id[row]))
 
     order = np.argsort(seen.owner, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(seen.owner[order])) + 1):
+    for rows in np.split(order, where(np.diff(seen.owner[order])) + 1):
         target, frames = int(seen.owner[rows[0]]), seen.frame[rows]
         if frames[0] > 0:
             yield target, None, end(rows[0])
-        for gap in np.flatnonzero(np.diff(frames) > 1):
+        for gap in where(np.diff(frames) > 1):
             yield target, end(rows[gap]), end(rows[gap + 1])
         if frames[-1] < frame_count - 1:
             yield target, end(rows[-1]), None

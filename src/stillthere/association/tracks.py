@@ -20,6 +20,8 @@ NOBODY = -1
 @dataclass(slots=True)
 class Tracks(Rows):
     motion: Motion
+    last_pose: Floats
+    """Its latest detection."""
     serial: Ints
     """Given at the first detection."""
     id: Ints
@@ -43,6 +45,7 @@ class Tracks(Rows):
         poses, scores = to_poses(frame.boxes[rows]), frame.scores[rows]
         return cls(
             motion=Motion.starting_at(poses, detection_noise(poses, scores)),
+            last_pose=poses,
             serial=np.arange(first_serial, first_serial + count),
             id=np.full(count, NOBODY) if frame.ids is None else frame.ids[rows],
             evidence=scores**2,

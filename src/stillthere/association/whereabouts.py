@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillthere.association.confidence import BLINK_S, CREDIBLE
-from stillthere.association.geometry import Flags, Floats, Ints, shares_within
+from stillthere.association.geometry import Flags, Floats, Ints, shares_within, where
 from stillthere.association.rows import Rows
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
@@ -56,7 +56,7 @@ class Moment:
         """The seen objects, or just these rows of them, for any reasoner."""
         objects = self.objects
         if rows is None:
-            rows = np.flatnonzero(objects.seen)
+            rows = where(objects.seen)
         columns = objects.id, objects.box, objects.confidence, objects.kind
         seen = tuple(
             Sighting(

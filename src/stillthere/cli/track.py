@@ -93,7 +93,7 @@ def track(
     """
     from stillthere.tracking.export import choose_format, default_name
 
-    format = choose_format(output or "", format)
+    written_as = choose_format(output or "", format)
     if detections is not None:
         for_videos: dict[str, object] = {
             "--box": box,
@@ -105,12 +105,12 @@ def track(
         boxes.refuse(for_videos, "does not go with --detections")
         if render:
             _check_render(render, video)
-        output = output or default_name(f"{detections.resolve().stem}-tracks", format)
+        output = output or default_name(f"{detections.resolve().stem}-tracks", written_as)
         result = boxes.run_on_detections(
             detections,
             video,
             output,
-            format,
+            written_as,
             [render, holders, sightings],
             shelters=[_named(text) for text in (*(shelter or ()), *(holder or ()))],
             size=size,
@@ -122,7 +122,7 @@ def track(
             detections_format=detections_format,
             keep_ids=not ignore_ids,
         )
-        _save(result, output, format)
+        _save(result, output, written_as)
         _save_extras(result, holders, sightings)
         if render and video:
             with progress_bars() as report:
@@ -150,19 +150,19 @@ def track(
     settings = Settings(model, segmenter, device, quality)
     job = Job(video, pointing, frame, end, live, fps, settings)
     output = output or (
-        "-" if is_stream(video) else default_name(Path(video).resolve().stem, format)
+        "-" if is_stream(video) else default_name(Path(video).resolve().stem, written_as)
     )
     check_run(video, output, resume, [render, holders, sightings])
     if render:
         _check_render(render, video)
     if is_stream(video):
-        result = _track_stream(job, output, format, render)
+        result = _track_stream(job, output, written_as, render)
         _save_extras(result, holders, sightings)
     else:
         from stillthere.tracking.recorded import track_recorded
 
         with progress_bars() as report, track_recorded(job, output, resume, report) as result:
-            _save(result, output, format)
+            _save(result, output, written_as)
             _save_extras(result, holders, sightings)
             if render:
                 _render(result, video, render, report)

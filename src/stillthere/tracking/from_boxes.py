@@ -32,6 +32,7 @@ from stillthere.tracking.box_setup import (
     checked_size,
     shelter_names,
 )
+from stillthere.tracking.box_stride import Stride
 from stillthere.tracking.result import Result
 from stillthere.tracking.solving import Progress, no_progress
 
@@ -91,7 +92,8 @@ def track_detections(
 
     frames = source.with_video(footage, end, bool(fixed)) if footage else source.boxes(end)
     total = len(source.times[:end])
-    frames = _reporting(frames, total, progress or no_progress)
+    stride = Stride(table)
+    frames = stride.sample(_reporting(frames, total, progress or no_progress))
     settings = partial(make_reasoner, "belief"), table.size, [*fixed.values()], min_score
     if live:
         steps = list(map(Associator(*settings).update, frames))
@@ -105,6 +107,7 @@ def track_detections(
             [{}] * len(solution.moments),
         )
 
+    moments, estimates, mix_ups = stride.fill(moments, estimates, mix_ups, live)
     holders = {key: fixed[name] for key, name in shelter_names(fixed).items()}
     rows = _Frames(moments, estimates, names, holders, sparse, live)
     meta: dict[str, Any] = {
