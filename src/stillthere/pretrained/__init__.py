@@ -1,0 +1,1 @@
+"""Fetch and run other people's models."""
