@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from stillthere.core.estimates import State
     from stillthere.core.prompts import Correction
     from stillthere.core.rows import Row, TrackedFrame
+    from stillthere.detection.margin import LargeMarginEmbedding
     from stillthere.drawing.rendering import render
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.events import Event
@@ -25,6 +26,7 @@ __all__ = [
     "Correction",
     "Event",
     "InputError",
+    "LargeMarginEmbedding",
     "ModelError",
     "Result",
     "Row",
@@ -48,6 +50,7 @@ _HOMES = {
     "Correction": "core.prompts",
     "Event": "tracking.events",
     "InputError": "core.errors",
+    "LargeMarginEmbedding": "detection.margin",
     "ModelError": "core.errors",
     "Result": "tracking.result",
     "Row": "core.rows",

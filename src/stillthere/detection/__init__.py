@@ -1,0 +1,1 @@
+"""Detectors that are taught from a few boxes."""
