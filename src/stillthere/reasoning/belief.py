@@ -90,6 +90,8 @@ class Belief:
         for claimant in claimants:
             if self._is_news(claimant):
                 self._revive(view.scene.tracks[claimant])
+        if claimants and not self.claimants and self.loose:
+            self.lost *= VANISHES
         self.claimants = claimants
         for loose in self.loose:
             self._hide(loose, view)
@@ -293,7 +295,11 @@ class Belief:
         total = self.lost + sum([e.weight for e in self.loose]) + sum([e.weight for e in self.held])
         least = NEGLIGIBLE * total
         self.loose = [loose for loose in self.loose if loose.weight > 10 * least]
-        self.held = [held for held in self.held if held.weight > least][:MOST_HELD]
+        self.held = [
+            held
+            for held in self.held[:MOST_HELD]
+            if held.weight > (least if held.estimate.box or not held.age_s else 300 * least)
+        ]
         while len(self.loose) > MOST_LOOSE:
             self.loose.remove(min(self.loose, key=lambda loose: loose.weight))
         self.lost = self.lost / total if total else 1.0

@@ -44,6 +44,11 @@ def chance_of_holding(
     vx, vy = cover.travel(INSTANT_S).velocity
     slip = hypot(vx - loose.velocity[0], vy - loose.velocity[1]) / box.width
     settled = 1 / (1 + (slip / SETTLED_WIDTHS_PER_S) ** 2)
+    if is_claimed and not any(loose.velocity):
+        # With no seating to go by, only slowing down tells a cover that stays from one that passes.
+        if len(cover.trail) < 2:
+            return 0.0
+        settled /= 1 + (2 * hypot(vx, vy) / (hypot(*arrival.velocity) + 0.1 * box.width)) ** 4
     chance = settled * (0.02 + (SUREST_HOLD - 0.02) * fit if came else 0.004)
     if box.area < 1.25 * loose.box.area:
         chance *= 0.2

@@ -35,6 +35,8 @@ class Loose:
     cover: int | None = None
     exposed_s: float = 0.0
     """How long its place has been in plain view."""
+    cruises_s: float = 0.0
+    """For this long yet it keeps its speed, before it starts to slow."""
     has_rolled: bool = False
     is_outside: bool = False
     offers: dict[int, float] = field(default_factory=dict)
@@ -48,9 +50,11 @@ class Loose:
         if not self.stops_in_s:
             return
         self.has_rolled = True
-        seconds = min(seconds, self.stops_in_s)
+        cruise_s = min(seconds, self.cruises_s)
+        self.cruises_s -= cruise_s
+        seconds = min(seconds - cruise_s, self.stops_in_s)
         kept = 1 - seconds / self.stops_in_s
-        (vx, vy), reach = self.velocity, seconds * (1 + kept) / 2
+        (vx, vy), reach = self.velocity, cruise_s + seconds * (1 + kept) / 2
         self.box = self.box.moved(vx * reach, vy * reach)
         self.spread += SPEED_DOUBT * hypot(vx, vy) * reach
         self.velocity, self.stops_in_s = (vx * kept, vy * kept), self.stops_in_s - seconds

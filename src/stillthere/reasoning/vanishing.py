@@ -18,6 +18,7 @@ LEAST_MOVE = 0.07
 """A move by less than this share of its size is no motion."""
 STOP_TIMES_S = (0.0, 0.08, 0.16, 0.3, 0.5, 0.8, 1.3, 2.2, 4.0, 9.0)
 USUAL_ROLL_S = 1.5
+CRUISE_SHARE = 0.4
 ROLL_WIDTH, BRAKE_WIDTH = 1.1, 0.6
 """The log-normal doubt about when it stops: with no sign of braking, and with one."""
 DROP_SIZES_PER_S = 4.0
@@ -62,13 +63,14 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
         return [loose]
     if abs(vy) > 2.5 * abs(vx) and speed > DROP_SIZES_PER_S * side(loose.box):
         return _drops(loose, track, scene)
-    usual_s, width = USUAL_ROLL_S, ROLL_WIDTH
+    usual_s, width, cruise = USUAL_ROLL_S, ROLL_WIDTH, CRUISE_SHARE
     if braking > 0 and speed / braking < 2 * usual_s:
-        usual_s, width = speed / braking, BRAKE_WIDTH
+        usual_s, width, cruise = speed / braking, BRAKE_WIDTH, 0.0
     rolls = []
     for stop_s in STOP_TIMES_S:
         weight = 0.02 + exp(-((log((stop_s + 0.04) / (usual_s + 0.04)) / width) ** 2) / 2)
-        rolls.append(_stopping(loose, stop_s, weight, len(rolls)))
+        rolls.append(_stopping(loose, stop_s * (1 - cruise), weight, len(rolls)))
+        rolls[-1].cruises_s = stop_s * cruise
         rolls[-1].roll(unseen_s)
     return rolls
 
