@@ -26,6 +26,8 @@ SMALLEST_CLUE = 0.1
 SMALLEST_FAR_CLUE = 0.4
 FAR_CLUE_EVERY_S = 0.2
 RIVALS_A_PICTURE = 3
+FIRST_SECOND_LOOK_S = 0.5
+LONGEST_DISMISSAL_S = 3.0
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Clues:
     """Telling pixels that were in view together with the object, and so are something else."""
     dismissed: Pixels
     fresh: Pixels
+    second_look_s: float = FIRST_SECOND_LOOK_S
+    age_s: float = 0.0
     far_clue_s: float = -FAR_CLUE_EVERY_S
 
     @classmethod
@@ -48,10 +52,15 @@ class Clues:
         bins = _bins(shrunk(image, shrink))
         elsewhere = _painted(bins, own_box.grown(1.3), shrink) == 0
         scene = colours.histogram(bins[elsewhere])
-        telling = colours.odds_table(follower.colours, scene) > TELLING_ODDS
+        telling = colours.odds_table(colours.with_shadows(follower.colours), scene) > TELLING_ODDS
         others = (telling[bins] & elsewhere).astype(np.uint8)
         share = float(follower.colours[telling].sum())
         return cls(shrink, telling, share, others, np.zeros_like(others), np.zeros_like(others))
+
+    @property
+    def are_telling(self) -> bool:
+        """Whether colour alone can be trusted to notice the object."""
+        return self.telling_share > 0.6 and float(self.others.mean()) < 0.05
 
     def rivals_in(self, image: Pixels, own_box: Box, fill: float) -> list[Pixels]:
         """The colours of the largest telling patches beside the object."""
@@ -82,7 +91,7 @@ class Clues:
 
     def dismiss(self, box: Box) -> None:
         """The model has looked here: only more pixels are worth another look."""
-        self.dismissed = self.dismissed | (self.fresh & _painted(self.fresh, box, self.shrink))
+        self.dismissed = self.dismissed | (_spread(self.fresh) & _painted(self.fresh, box, self.shrink))
 
     def share_of_others(self, moment: Moment, mask: Mask) -> float:
         inside = mask.within(moment.picture, self.others.shape[::-1])
@@ -95,7 +104,12 @@ class Clues:
         self.others = _carried_on(warped(self.others, motion, cv2.INTER_NEAREST), now)
         if motion != STILL_CAMERA:
             self.dismissed = _spread(warped(self.dismissed, motion, cv2.INTER_NEAREST))
-        self.dismissed = self.dismissed & now
+        self.dismissed = self.dismissed & _spread(now)
+        self.age_s += moment.step_s
+        # What was turned down in a shadow or a blur may pass once it lies still.
+        if self.age_s > self.second_look_s:
+            self.dismissed = np.zeros_like(now)
+            self.second_look_s += min(self.age_s / 2, LONGEST_DISMISSAL_S)
         self.fresh = now & (1 - _spread(self.others)) & (1 - self.dismissed)
         if known:
             self.fresh &= 1 - _painted(now, known.grown(1.3), self.shrink)

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from stillthere.perception.masks import Mask, Pixels, crop
+from stillthere.perception.masks import Mask, Pixels, crop, size_of
 
 BINS = (16, 32, 32)
 """Lightness, and two axes of hue."""
 SAMPLE_SIDE = 40
+SHADOW_LIGHTS = (0.8, 0.62)
 
 
 def lab(image: Pixels) -> Pixels:
@@ -55,10 +56,41 @@ def likeness(first: Pixels, second: Pixels) -> float:
     return float(np.sqrt(first * second).sum())
 
 
+def in_any_light(known: Pixels) -> list[Pixels]:
+    """The histogram as it is, and as it would be in two depths of shadow."""
+    levels = np.arange(BINS[0])
+    moves = (np.maximum(1 - np.abs(levels[:, None] - levels * light), 0) for light in SHADOW_LIGHTS)
+    return [known, *((move.astype(np.float32) @ known.reshape(BINS[0], -1)).ravel() for move in moves)]
+
+
+def with_shadows(known: Pixels) -> Pixels:
+    return np.average(in_any_light(known), axis=0, weights=(0.7, 0.2, 0.1)).astype(np.float32)
+
+
+def likeness_in_any_light(known: Pixels, shown: Pixels) -> float:
+    lit, *shaded = (likeness(version, shown) for version in in_any_light(known))
+    return max(lit, 0.95 * max(shaded))
+
+
+def bins_around(image: Pixels, mask: Mask) -> Pixels:
+    """The bins of a sample of what surrounds the mask."""
+    window, size = mask.box.grown(1.7).clipped(size_of(image)), (SAMPLE_SIDE, SAMPLE_SIDE)
+    outside = cv2.dilate(mask.within(window, size), np.ones((5, 5))) < 0.1
+    return bins_of(lab(crop(image, window, size)))[outside]
+
+
 def familiar_share(known: Pixels, bins: Pixels) -> float:
     """How many of these pixels have a colour that the known object has too."""
     typical = float(known @ known)
+    if not typical or not bins.size:
+        return 0.0
     return float(np.minimum(known[bins] / (0.04 * typical), 1).mean())
+
+
+def commonness(known: Pixels, bins: Pixels) -> float:
+    """From 0 to 1: how usual these pixels' colours are in the known thing, not merely present."""
+    typical = float(known @ known)
+    return float(np.sqrt(np.minimum(known[bins] / typical, 1)).mean()) if typical and bins.size else 0.0
 
 
 def odds_table(thing: Pixels, scene: Pixels) -> Pixels:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from stillthere.core.boxes import Box
-from stillthere.perception.masks import Mask
-from stillthere.perception.moment import Moment, blend, edges_touched
+from stillthere.perception import colours
+from stillthere.perception.masks import Mask, Pixels, crop
+from stillthere.perception.moment import Moment, blend, edges_touched, span
 
 WHOLE_SHARE = 0.75
 """With less than this in view, an object is taken to be partly hidden and not just smaller."""
-GROW_S = 0.12
-SHRINK_S = 0.5
-SHRINK_ONE_SIDE_S = 1.0
-SHRINK_HIDDEN_S = 5.0
+EVEN_CHANGE_S = 0.3
+UNEVEN_CHANGE_S = 1.5
+SHRINK_HIDDEN_S = 4.0
 VELOCITY_S = 0.06
 COAST_S = 0.4
 
@@ -28,6 +29,8 @@ class Extent:
     """The size to expect, which changes more slowly than `box`."""
     fill: float
     """The share of its box that the whole object fills."""
+    pliant: bool = False
+    """It has no fixed size to go by, like an arm that reaches into the picture."""
     visibility: float = 1.0
     vx: float = 0.0
     vy: float = 0.0
@@ -43,6 +46,11 @@ class Extent:
     @property
     def area(self) -> float:
         return self.width * self.height * self.fill
+
+    def spill(self, mask: Mask) -> float:
+        """By what share a mask is larger than the object should be."""
+        box = mask.box
+        return max(mask.area / self.area - 1, box.width / self.width - 1.2, box.height / self.height - 1.2, 0)
 
     def predict(self, moment: Moment) -> None:
         step_s, zoom = moment.step_s, moment.camera.zoom
@@ -62,52 +70,69 @@ class Extent:
             self.vy += (box.center_y - self.box.center_y) * gain
         self.box, self.unmeasured_s = box, 0.0
 
-    def measure(self, mask: Mask, picture: Box) -> None:
+    def measure(self, moment: Moment, mask: Mask, surroundings: Pixels) -> None:
         seen = mask.box
-        left, top, right, bottom = edges_touched(seen, picture)
+        if self.pliant:
+            self.width, self.height, self.fill = seen.width, seen.height, mask.area / seen.area
+        left, top, right, bottom = edges_touched(seen, moment.picture)
         self._resize(mask, cut_off=left or top or right or bottom)
         self.visibility = min(mask.area / self.area, 1.0)
-        x1, x2 = _complete(seen.x1, seen.x2, self.box.center_x, self.width, left, right)
-        y1, y2 = _complete(seen.y1, seen.y2, self.box.center_y, self.height, top, bottom)
+        open_left, open_top, open_right, open_bottom = (
+            _open_sides(moment, seen, span(self.box), surroundings) if self.visibility < 0.9 else (0, 0, 0, 0)
+        )
+        across = np.inf * (left - right) if left != right else open_right - open_left
+        down = np.inf * (top - bottom) if top != bottom else open_bottom - open_top
+        x1, x2 = _complete(seen.x1, seen.x2, self.box.center_x, self.width, across)
+        y1, y2 = _complete(seen.y1, seen.y2, self.box.center_y, self.height, down)
         self.move_to(Box(x1, y1, x2, y2))
 
-    def come_back(self, mask: Mask, hidden_at: tuple[float, float], picture: Box) -> None:
+    def come_back(self, moment: Moment, mask: Mask, surroundings: Pixels, hidden_at: tuple[float, float]) -> None:
         """The rest of a returning object lies towards the place where it was hiding."""
         self.box = Box.around(*hidden_at, self.width, self.height)
         self.vx = self.vy = self.unmeasured_s = self.unsized_s = 0.0
-        self.measure(mask, picture)
+        self.measure(moment, mask, surroundings)
 
     def _resize(self, mask: Mask, cut_off: bool) -> None:
         seen, share = mask.box, mask.area / self.area
         across, down = seen.width / self.width, seen.height / self.height
-        # Going away shrinks both sides alike and keeps the shape; a cover takes one side first.
-        evenly = abs(across - down) < 0.12 and abs(share / (across * down) - 1) < 0.12
-        if cut_off:
-            shrink_s = np.inf
-        elif evenly and share > 0.4:
-            shrink_s = SHRINK_S
-        else:
-            shrink_s = SHRINK_ONE_SIDE_S if share > WHOLE_SHARE else SHRINK_HIDDEN_S
+        # Distance changes both sides alike and keeps the shape. A cover, or a mask that spills
+        # onto a neighbour, changes one side first.
+        evenly = abs(across - down) < 0.1 and abs(share / (across * down) - 1) < 0.12
+        grow_s = EVEN_CHANGE_S if evenly else UNEVEN_CHANGE_S
+        shrink_s = grow_s if share > (0.4 if evenly else WHOLE_SHARE) else SHRINK_HIDDEN_S
         elapsed_s, self.unsized_s = min(self.unsized_s, 0.3), 0.0
-        self.width += (seen.width - self.width) * blend(elapsed_s, GROW_S if across > 1 else shrink_s)
-        self.height += (seen.height - self.height) * blend(elapsed_s, GROW_S if down > 1 else shrink_s)
+        grow, shrink = blend(elapsed_s, grow_s), 0 if cut_off else blend(elapsed_s, shrink_s)
+        self.width *= 1 + (min(across, 1.6) - 1) * (grow if across > 1 else shrink)
+        self.height *= 1 + (min(down, 1.6) - 1) * (grow if down > 1 else shrink)
         if share > WHOLE_SHARE:
-            self.fill += (mask.area / seen.area - self.fill) * blend(elapsed_s, SHRINK_ONE_SIDE_S)
+            self.fill += (mask.area / seen.area - self.fill) * blend(elapsed_s, UNEVEN_CHANGE_S)
 
 
-def _complete(
-    low: float, high: float, expected: float, length: float, low_cut: bool, high_cut: bool
-) -> tuple[float, float]:
-    """The whole object's two edges along one axis, given the edges of what is seen."""
+def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) -> list[float]:
+    """For the left, top, right and bottom: how much the strip beyond looks like the background."""
+    core, depth = seen.grown(0.7), max(0.3 * length, 3)
+    strips = (
+        Box(seen.x1 - depth, core.y1, seen.x1, core.y2),
+        Box(core.x1, seen.y1 - depth, core.x2, seen.y1),
+        Box(seen.x2, core.y1, seen.x2 + depth, core.y2),
+        Box(core.x1, seen.y2, core.x2, seen.y2 + depth),
+    )
+    samples = (colours.bins_of(colours.lab(crop(moment.image, strip, (8, 8)))) for strip in strips)
+    return [colours.commonness(surroundings, bins) for bins in samples]
+
+
+def _complete(low: float, high: float, expected: float, length: float, low_cut: float) -> tuple[float, float]:
+    """The whole object's two edges along one axis, given the edges of what is seen.
+
+    `low_cut` is positive where the picture suggests that the low edge is a cover's.
+    """
     missing = length - (high - low)
     if missing <= 0:
         return low, high
-    if low_cut != high_cut:
-        return (high - length, high) if low_cut else (low, low + length)
     # A few per cent are the mask's own noise, or a change of pose.
     missing *= float(np.clip((missing / length - 0.04) / 0.1, 0, 1))
-    low_gap = max(low - (expected - length / 2), 0.0)
-    high_gap = max(expected + length / 2 - high, 0.0)
-    # The edge that is where it was expected is the object's own; the other one is a cover's.
-    low_share = (low_gap**3 + 1e-9) / (low_gap**3 + high_gap**3 + 2e-9)
+    low_gap = max(low - (expected - length / 2), 0.01 * length)
+    high_gap = max(expected + length / 2 - high, 0.01 * length)
+    # The edge that is where it was expected is the object's own.
+    low_share = float(expit(np.clip(3 * np.log(low_gap / high_gap), -4, 4) + 8 * low_cut))
     return low - missing * low_share, high + missing * (1 - low_share)

@@ -21,6 +21,7 @@ GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 FAINTEST_SHARE = 0.06
 LASTING_MEMORY_S = 0.7
 COLOUR_MEMORY_S = 3.0
+SURROUNDINGS_MEMORY_S = 1.0
 import os
 DEBUG = os.environ.get("DEBUG")
 
@@ -33,6 +34,8 @@ class Follower:
     shape: Mask
     """The last mask that showed the whole object."""
     colours: Pixels
+    surroundings: Pixels
+    """The colours of what it was lately seen against."""
     memories: list[Memory]
     """The prompted view, a whole view from a while ago, and the two latest ones."""
     template: Template
@@ -45,12 +48,13 @@ class Follower:
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
         mask = proposal.mask
-        view = moment.segmenter.view(moment.image, window_for(mask.box, moment))
+        view = moment.view(window_for(mask.box, moment), around=mask.box)
         return cls(
             extent=Extent.of(mask),
             mask=mask,
             shape=mask,
             colours=colours.colours_in(moment.image, mask),
+            surroundings=colours.histogram(colours.bins_around(moment.image, mask)),
             memories=[moment.segmenter.remember(view, mask, proposal.pointer)] * 4,
             template=Template.cut(moment.image, mask),
             template_box=mask.box,
@@ -66,6 +70,12 @@ class Follower:
     def whole_mask(self) -> Mask:
         return self.shape.fitted(self.box)
 
+    def possible_places(self) -> list[Mask]:
+        """Where the whole object may be: as predicted, or on the other side of its last sliver."""
+        whole, sliver = self.whole_mask, self.template.mask.box
+        dx, dy = sliver.center_x - self.template_box.center_x, sliver.center_y - self.template_box.center_y
+        return [whole, whole.moved(2 * dx, 2 * dy)] if math.hypot(dx, dy) > 0.2 * span(self.box) else [whole]
+
     def step(self, moment: Moment) -> None:
         """Move on by one frame. Once the object is gone, only `take` brings it back."""
         self.extent.predict(moment)
@@ -78,18 +88,18 @@ class Follower:
             self.album.offer(moment, self.box)
 
     def look(self, moment: Moment, place: Box) -> tuple[View, list[Proposal]]:
-        view = moment.segmenter.view(moment.image, window_for(place, moment))
+        view = moment.view(window_for(place, moment), around=place)
         proposals = moment.segmenter.recall(view, self.memories)
         return view, [replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0]
 
     def take(self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]) -> None:
         """Go on from a mask that a search found."""
-        self.extent.come_back(proposal.mask, hidden_at, moment.picture)
+        self.extent.come_back(moment, proposal.mask, self.surroundings, hidden_at)
         self.segmented_s = moment.clock_s
         self._learn(moment, view, proposal)
 
     def likeness(self, moment: Moment, mask: Mask) -> float:
-        return colours.likeness(self.colours, colours.colours_in(moment.image, mask))
+        return colours.likeness_in_any_light(self.colours, colours.colours_in(moment.image, mask))
 
     def _segment(self, moment: Moment) -> None:
         view, best = self._best_near(moment, self.box)
@@ -101,23 +111,30 @@ class Follower:
         if best is None:
             self.mask = None
             return
-        self.extent.measure(best.mask, moment.picture)
+        self.extent.measure(moment, best.mask, self.surroundings)
         self._learn(moment, view, best)
 
     def _best_near(self, moment: Moment, place: Box) -> tuple[View, Proposal | None]:
         view, proposals = self.look(moment, place)
-        ranked = sorted(proposals, key=lambda p: -p.quality - 0.25 * p.mask.box.iou(self.box))
+        ranked = sorted(proposals, key=lambda proposal: -self._merit(proposal))
         return view, next((p for p in ranked if self._is_still_it(moment, p)), None)
+
+    def _merit(self, proposal: Proposal) -> float:
+        spill = min(self.extent.spill(proposal.mask), 1)
+        return proposal.quality + 0.25 * proposal.mask.box.iou(self.box) - 0.5 * spill
 
     def _own_part(self, moment: Moment, mask: Mask) -> Mask:
         """Drop islands that lie too far apart to be one object."""
-        longest = 1.4 * max(self.extent.width, self.extent.height)
-        if max(mask.box.width, mask.box.height) < longest or len(islands := mask.islands()) < 2:
+        limit = self.box.padded(0.2 * span(self.box))
+
+        def fits(part: Mask) -> bool:
+            return part.box.width < limit.width and part.box.height < limit.height
+
+        if fits(mask) or len(islands := mask.islands()) < 2:
             return mask
         own, *others = sorted(islands, key=lambda part: -self.likeness(moment, part) * part.area**0.25)
         for other in others:
-            both = own.joined(other)
-            if max(both.box.width, both.box.height) < max(longest, 1.2 * span(own.box)):
+            if fits(both := own.joined(other)):
                 own = both
         return own
 
@@ -132,11 +149,11 @@ class Follower:
         jumped = mask.box.share_within(self.box) < 0.3
         if (jumped or share > 1.8) and self.likeness(moment, mask) < 0.6:
             return False
-        if jumped and self.album.shows_as_other(moment, mask):
+        if (jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)) and self.album.shows_as_other(moment, mask):
             return False
         # As an object vanishes, its mask tends to jump to the cover's rim, which has other colours.
         fading = min(share, self.extent.visibility) < 0.5 or proposal.quality < 0.5
-        return colours.familiar_share(self.colours, bins) > (0.45 if fading else 0.15)
+        return colours.familiar_share(colours.with_shadows(self.colours), bins) > (0.45 if fading else 0.15)
 
     def _glance(self, moment: Moment) -> bool:
         start = self.template_box
@@ -163,18 +180,24 @@ class Follower:
         self.score = (0.9 + 0.1 * proposal.quality) / (1 + math.exp(-1 - max(proposal.presence, 0)))
         self.template, self.template_box = Template.cut(moment.image, mask), self.box
         # A poor view in the memory is how a mask creeps onto the cover.
-        if proposal.quality < 0.55 or self.extent.visibility < 0.3:
+        if proposal.quality < 0.55 or self.extent.visibility < 0.3 or self.extent.spill(mask) > 0.2:
             return
         memory = moment.segmenter.remember(view, mask, proposal.pointer)
         self.memories[2:] = self.memories[3], memory
-        if self.extent.visibility < 0.85:
+        if self.extent.visibility < 0.85 or self.extent.spill(mask) > 0.1:
             return
         self.shape = mask
         weight = blend(elapsed_s, COLOUR_MEMORY_S)
         self.colours = self.colours + weight * (colours.colours_in(moment.image, mask) - self.colours)
+        around = colours.histogram(colours.bins_around(moment.image, mask))
+        weight = min(blend(elapsed_s, SURROUNDINGS_MEMORY_S), 0.2)
+        self.surroundings = self.surroundings + weight * (around - self.surroundings)
         if moment.clock_s - self.lasting_s > LASTING_MEMORY_S:
             self.memories[1], self.lasting_s = self.memories[2], moment.clock_s
 
 
 def window_for(box: Box, moment: Moment) -> Box:
-    return window_around(*box.center, max(WINDOW_SPANS * span(box), SMALLEST_WINDOW_PX), moment.size)
+    """The crop to show the model. It moves in steps, so a resting object gets the same mask."""
+    side = 2 ** (round(4 * math.log2(max(WINDOW_SPANS * span(box), SMALLEST_WINDOW_PX))) / 4)
+    x, y = (round(middle / side * 8) * side / 8 for middle in box.center)
+    return window_around(x, y, side, moment.size)

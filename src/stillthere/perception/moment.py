@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.perception.masks import Pixels, size_of
-from stillthere.perception.sam.segmenter import Segmenter
+from stillthere.perception.sam.segmenter import Segmenter, View
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,17 @@ class Moment:
     segmenter: Segmenter
     thorough: bool
     """Ask the model on every frame."""
+    views: list[View] = field(default_factory=list)
+
+    def view(self, window: Box, around: Box) -> View:
+        """The window, encoded. One that this frame already has will do if it shows the object."""
+        needed = around.grown(1.5).clipped(self.size)
+        for view in self.views:
+            alike = 0.5 < view.window.area / window.area < 2.5
+            if view.window == window or (alike and needed.share_within(view.window) > 0.99):
+                return view
+        self.views.append(self.segmenter.view(self.image, window))
+        return self.views[-1]
 
     @property
     def size(self) -> Size:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.perception.follower import window_for
@@ -11,6 +13,18 @@ from stillthere.perception.masks import Mask, window_around
 from stillthere.perception.moment import Moment, span
 from stillthere.perception.sam.segmenter import Proposal
 from stillthere.perception.sam.shapes import PROMPT_SIDE
+
+WIDEST_MARGIN = 0.15
+
+
+def margins_of(drawn: Box, outlined: Box) -> list[float]:
+    """How a person frames the object: each edge's distance from the mask, as a share of its size."""
+    shares = (np.array(drawn) - outlined) / ((outlined.width, outlined.height) * 2)
+    return np.clip(shares, -WIDEST_MARGIN, WIDEST_MARGIN).tolist()
+
+
+def framed(box: Box, margins: list[float] | None) -> Box:
+    return Box(*(np.array(box) + np.multiply(margins or 0, (box.width, box.height) * 2)))
 
 
 def segment_box(moment: Moment, box: Box) -> Proposal:

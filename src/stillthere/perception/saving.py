@@ -12,7 +12,7 @@ from stillthere.core.prompts import Prompt
 from stillthere.perception.album import Album, Page
 from stillthere.perception.camera import CameraWatch
 from stillthere.perception.clues import Clues
-from stillthere.perception.covers import Hiding
+from stillthere.perception.hiding import Hiding
 from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.glance import Template

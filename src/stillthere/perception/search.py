@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
@@ -14,6 +18,7 @@ from stillthere.perception.moment import Moment, span
 from stillthere.perception.sam.segmenter import Proposal, View
 
 TOUCHING_SPANS = 0.3
+TILE_SPANS = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Search:
     """The colours of similar things that were in view together with the object."""
     began_s: float
     looked_s: float
+    last_box: Box
+    routine_looks: int = 0
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
@@ -44,17 +51,17 @@ class Search:
             for page in follower.album.pages
             for rival in clues.rivals_in(page.image, page.own_box, follower.extent.fill)
         ]
-        return cls(clues, rivals, moment.clock_s, moment.clock_s)
+        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box)
 
     def run(
         self, moment: Moment, follower: Follower, place: Box, covers: Sequence[Mask], known: Box | None = None
     ) -> Find | None:
         """Look for the object, which is believed to be at `place`. `known` is passed over."""
         reach = span(place)
-        near = [place.grown(2.5), *(cover.box.padded(reach) for cover in covers)]
+        near = [place.grown(2.5), self.last_box.grown(1.5), *(cover.box.padded(reach) for cover in covers)]
         spot = self.clues.best(moment, follower, near, known)
         if spot is None and known is None and self._routine_look_is_due(moment):
-            spot = place
+            spot = self._routine_spot(moment, place)
         if spot is None:
             return None
         self.looked_s = moment.clock_s
@@ -64,7 +71,7 @@ class Search:
             seen = proposal.mask.box
             surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
             touched = [cover for cover in covers if cover.shared_area(surroundings)]
-            is_near = bool(touched) or place.grown(2.5).contains(*seen.center)
+            is_near = bool(touched) or any(box.contains(*seen.center) for box in near[:2])
             if (known and known.iou(seen) > 0.1) or not self._is_it(moment, follower, proposal, is_near):
                 continue
             in_place = seen.share_within(place.grown(1.3)) > 0.8
@@ -75,27 +82,43 @@ class Search:
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so the believed place gets a look now and then."""
         hidden_s = moment.clock_s - self.began_s
-        longest_s = 1.5 if self.clues.telling_share > 0.6 else 0.15
+        longest_s = 1.5 if self.clues.are_telling else 0.12
         waited_s = moment.clock_s - self.looked_s
         return moment.thorough or waited_s >= min(max(hidden_s / 2, 0.06), longest_s)
+
+    def _routine_spot(self, moment: Moment, place: Box) -> Box:
+        """Where colour tells little, every other look sweeps the picture, nearest tiles first."""
+        self.routine_looks += 1
+        if self.clues.are_telling or self.routine_looks % 2:
+            return place
+        step, (x, y) = TILE_SPANS * span(place), self.last_box.center
+        columns = np.arange(x % step, moment.size.width, step).tolist() or [x]
+        rows = np.arange(y % step, moment.size.height, step).tolist() or [y]
+        tiles = sorted(itertools.product(columns, rows), key=lambda tile: math.dist(tile, (x, y)))
+        # The last place in full view comes up often: a camera that follows the object keeps it there.
+        turn, at_last_place = divmod(self.routine_looks // 2, 2)
+        middle = (x, y) if at_last_place else tiles[turn % len(tiles)]
+        return Box.around(*middle, place.width, place.height).grown(1.4)
 
     def _is_it(self, moment: Moment, follower: Follower, proposal: Proposal, is_near: bool) -> bool:
         mask = proposal.mask
         share = mask.area / follower.extent.area
         bins = colours.bins_in(moment.image, mask)
         shown = colours.histogram(bins)
-        familiar = colours.familiar_share(follower.colours, bins)
-        alike = colours.likeness(follower.colours, shown)
-        rival = max((colours.likeness(rival, shown) for rival in self.rivals), default=0.0)
+        familiar = colours.familiar_share(colours.with_shadows(follower.colours), bins)
+        alike = colours.likeness_in_any_light(follower.colours, shown)
+        rival = max((colours.likeness_in_any_light(rival, shown) for rival in self.rivals), default=0.0)
         if DEBUG:
             print(f"   search near={is_near} pres={proposal.presence:.1f} q={proposal.quality:.2f} share={share:.2f} fam={familiar:.2f} alike={alike:.2f} rival={rival:.2f} known={self.clues.share_of_others(moment, mask):.2f} alb={follower.album.shows_as_other(moment, mask)} tell={self.clues.telling_share:.2f} {mask.box}")
         if is_near:
-            fits = 0.1 < share < 3 and proposal.quality > 0.4 and familiar > 0.6 and alike > 0.45
+            # A sliver need not have all the colours of the whole.
+            enough = 0.45 + 0.15 * min(share, 1)
+            fits = 0.1 < share < 3 and proposal.quality > 0.4 and familiar > 0.6 and alike > enough
         else:
             fits = 0.35 < share < 3 and proposal.quality > 0.7 and familiar > 0.75 and alike > 0.72
         return (
             fits
-            and rival < alike + 0.08
+            and rival < alike + (0.08 if is_near else 0.03)
             and self.clues.share_of_others(moment, mask) < 0.6
             and not follower.album.shows_as_other(moment, mask)
         )

@@ -20,7 +20,7 @@ from stillthere.core.sightings import FrameSightings
 from stillthere.perception.camera import CameraWatch, rescaled
 from stillthere.perception.masks import Pixels, resized, size_of
 from stillthere.perception.moment import Moment
-from stillthere.perception.prompts import segment_box, segment_point
+from stillthere.perception.prompts import framed, margins_of, segment_box, segment_point
 from stillthere.perception.sam.engines import open_engine
 from stillthere.perception.sam.segmenter import Proposal, Segmenter
 from stillthere.perception.sam.weights import find_weights
@@ -57,6 +57,7 @@ class PixelSource:
         self._thorough = quality == "best"
         self._prompts: list[Prompt] = []
         self._stage = Stage(next_id=first_free_id or 1)
+        self._margins: dict[int, list[float]] = {}
         self._camera = CameraWatch()
         self._last_time: float | None = None
         self._clock_s = 0.0
@@ -81,11 +82,14 @@ class PixelSource:
         places = {i: belief.box.scaled(across, down) for i, belief in believed.items() if belief.box}
         self._stage.step(moment, places)
         for prompt in self._prompts:
-            self._stage.point_at(moment, prompt.id, _segment(moment, frame, prompt), prompt.is_holder)
+            proposal = _segment(moment, frame, prompt)
+            self._stage.point_at(moment, prompt.id, proposal, prompt.is_holder)
+            drawn = prompt.box.scaled(across, down) if prompt.box else proposal.mask.box
+            self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts = []
         self._stage.last_image = image
         sightings = tuple(
-            replace(seen, box=Box(*map(float, seen.box.scaled(1 / across, 1 / down))))
+            replace(seen, box=Box(*map(float, framed(seen.box, self._margins.get(seen.id)).scaled(1 / across, 1 / down))))
             for seen in sorted(self._stage.sightings(), key=lambda seen: seen.id)
         )
         camera = rescaled(moment.camera, 1 / across)
@@ -104,6 +108,7 @@ class PixelSource:
         return {
             "version": SNAPSHOT_VERSION,
             "prompts": flatten(self._prompts),
+            "margins": flatten(self._margins),
             "stage": flatten(self._stage),
             "camera": flatten(self._camera),
             "last_time": self._last_time,
@@ -116,7 +121,7 @@ class PixelSource:
                 f"the saved perception has version {snapshot.get('version')}, and this release "
                 f"reads version {SNAPSHOT_VERSION}.\nUpgrade stillthere, or track again."
             )
-        self._prompts = rebuild(snapshot["prompts"])
+        self._prompts, self._margins = rebuild(snapshot["prompts"]), rebuild(snapshot["margins"])
         self._stage, self._camera = rebuild(snapshot["stage"]), rebuild(snapshot["camera"])
         self._last_time, self._clock_s = snapshot["last_time"], snapshot["clock_s"]
 

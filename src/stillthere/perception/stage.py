@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
-from stillthere.perception.covers import Hiding, find_cover
+from stillthere.perception.covers import Cover, find_cover
+from stillthere.perception.hiding import Hiding
 from stillthere.perception.extent import WHOLE_SHARE
 from stillthere.perception.follower import Follower
 from stillthere.perception.lookalikes.group import Group
@@ -22,6 +23,7 @@ from stillthere.perception.search import Doubt, Search
 DEEPEST_NESTING = 3
 COVER_TRIES_S = (0.0, 0.1, 0.3)
 """When to ask what hides an object, after it vanished, while there is no answer."""
+SECOND_LOOKS_S = (0.2,)
 SURE_LIKENESS = 0.85
 DOUBT_S = 10.0
 SCOUT_EVERY_S = 0.4
@@ -42,6 +44,7 @@ class Stage:
     scouts: dict[int, Scout] = field(default_factory=dict)
     scouted_s: dict[int, float] = field(default_factory=dict)
     cover_tries_s: dict[int, list[float]] = field(default_factory=dict)
+    second_looks_s: dict[int, list[float]] = field(default_factory=dict)
     needed_s: dict[int, float] = field(default_factory=dict)
     last_image: Pixels | None = None
 
@@ -60,7 +63,7 @@ class Stage:
         """Move everything on by one frame."""
         for group in self.groups:
             places = {i: self._in_cover(i) for i in group.ids if i in self.hidings}
-            group.step(moment, places, self._name)
+            group.step(moment, places, [f.mask for f in self.followers.values() if f.mask], self._name)
             for member in filter(group.shows, group.ids):
                 self._shown_again(member)
         for object_id, follower in self.followers.items():
@@ -181,41 +184,86 @@ class Stage:
 
     def _hand_off(self, moment: Moment) -> None:
         for target in self.targets:
+            for object_id in self._chain(target)[:-1]:
+                self._watch_cover(moment, object_id)
             chain = self._chain(target)
-            for object_id in chain[:-1]:
-                hiding = self.hidings[object_id]
-                if self._shows(hiding.cover):
-                    hiding.watch(moment, self._box(hiding.cover), self._box(object_id).height)
             outermost = chain[-1]
             if self._shows(outermost) or len(chain) > DEEPEST_NESTING:
                 continue
             tries_s = self.cover_tries_s.setdefault(outermost, [moment.clock_s + s for s in COVER_TRIES_S])
             if tries_s and moment.clock_s >= tries_s[0]:
                 del tries_s[0]
-                self._find_cover(moment, outermost, chain)
+                self._find_cover(moment, outermost)
 
-    def _find_cover(self, moment: Moment, object_id: int, chain: list[int]) -> None:
-        hidden = self._whole_mask(object_id)
+    def _watch_cover(self, moment: Moment, object_id: int) -> None:
+        hiding = self.hidings[object_id]
+        hiding.follow_camera(moment)
+        if not self._shows(hiding.cover):
+            return
+        hiding.watch_for_lift(moment, self._box(hiding.cover))
+        cover, hidden = self.followers.get(hiding.cover), self.followers.get(object_id)
+        if cover is None or cover.mask is None:
+            return
+        if (looks_s := self.second_looks_s.get(hiding.cover)) and moment.clock_s >= looks_s[0]:
+            del looks_s[0]
+            self._outline_again(moment, object_id, cover.mask)
+        elif hidden and hiding.place_has_cleared(cover.mask):
+            # The cover may only have screened the place while a second one came down on it.
+            found = find_cover(moment, [hidden.shape.fitted(hiding.place)], hidden.surroundings)
+            if found and _is_clearly_a_cover(found) and found.proposal.mask.iou(cover.mask) < 0.1:
+                hidden.extent.box = hiding.place
+                self._hide(moment, object_id, self._cover_id(moment, object_id, found.proposal))
+
+    def _outline_again(self, moment: Moment, object_id: int, old: Mask) -> None:
+        """A cover is first outlined in its fastest, most blurred moment, so it gets a second look."""
+        hiding, hidden = self.hidings[object_id], self.followers.get(object_id)
+        place = self._whole_mask(object_id).fitted(self._in_cover(object_id))
+        found = find_cover(moment, [place], hidden.surroundings if hidden else None)
+        if found is None or not _is_clearly_a_cover(found):
+            return
+        new = found.proposal.mask
+        if new.iou(old) < 0.8 and max(new.share_within(old), old.share_within(new)) > 0.6:
+            self._follow_cover(moment, hiding.cover, found.proposal)
+            hiding.stood = new.box
+
+    def _find_cover(self, moment: Moment, object_id: int) -> None:
+        hidden, follower = self._whole_mask(object_id), self.followers.get(object_id)
         if hidden.box.share_within(moment.picture) < 0.5:
             return
-        shares = {
-            other: hidden.share_within(self._whole_mask(other))
-            for other in self._ids()
-            if other not in chain and self._shows(other)
-        }
-        cover = max(shares, key=shares.__getitem__, default=None)
-        if cover is None or shares[cover] < 0.6:
-            proposal = find_cover(moment, hidden)
-            if proposal is None or self._is_itself(moment, object_id, proposal):
-                return
-            known = (other for other in shares if self._whole_mask(other).iou(proposal.mask) > 0.6)
-            cover = next(known, None)
-            if cover is None:
-                cover, self.next_id = self.next_id, self.next_id + 1
-                self.followers[cover] = Follower.start(moment, proposal)
-        follower = self.followers.get(object_id)
-        resting = follower is None or math.hypot(follower.extent.vx, follower.extent.vy) < 1.5 * span(hidden.box)
-        self.hidings[object_id] = Hiding(cover, resting, self._box(cover))
+        shares = {other: hidden.share_within(mask) for other, mask in self._possible_covers(object_id).items()}
+        if max(shares.values(), default=0) > 0.6:
+            self._hide(moment, object_id, max(shares, key=shares.__getitem__))
+            return
+        places = follower.possible_places() if follower else [hidden]
+        found = find_cover(moment, places, follower.surroundings if follower else None)
+        if found is None or self._is_itself(moment, object_id, found.proposal):
+            return
+        if follower:
+            follower.extent.box = max(places, key=lambda place: place.share_within(found.proposal.mask)).box
+        self._hide(moment, object_id, self._cover_id(moment, object_id, found.proposal))
+
+    def _possible_covers(self, object_id: int) -> dict[int, Mask]:
+        return {i: self._whole_mask(i) for i in self._ids() if i != object_id and self._shows(i)}
+
+    def _cover_id(self, moment: Moment, object_id: int, proposal: Proposal) -> int:
+        for other, mask in self._possible_covers(object_id).items():
+            if mask.iou(proposal.mask) > 0.6:
+                return other
+        cover, self.next_id = self.next_id, self.next_id + 1
+        self._follow_cover(moment, cover, proposal)
+        self.second_looks_s[cover] = [moment.clock_s + wait_s for wait_s in SECOND_LOOKS_S]
+        return cover
+
+    def _follow_cover(self, moment: Moment, cover: int, proposal: Proposal) -> None:
+        self.followers[cover] = Follower.start(moment, proposal)
+        self.followers[cover].extent.pliant = any(edges_touched(proposal.mask.box, moment.picture))
+        self.scouts.pop(cover, None)
+        self.scouted_s.pop(cover, None)
+
+    def _hide(self, moment: Moment, object_id: int, cover: int) -> None:
+        box, follower = self._box(object_id), self.followers.get(object_id)
+        resting = follower is None or math.hypot(follower.extent.vx, follower.extent.vy) < 1.5 * span(box)
+        self.hidings[object_id] = Hiding(cover, resting, self._box(cover), box)
 
     def _is_itself(self, moment: Moment, object_id: int, proposal: Proposal) -> bool:
         """The model can miss an object that is still there. It must not become its own cover."""
@@ -261,5 +309,9 @@ class Stage:
         self.cover_tries_s = {i: tries for i, tries in self.cover_tries_s.items() if i in alive}
 
     def _drop_follower(self, object_id: int) -> None:
-        for record in (self.followers, self.searches, self.scouts, self.scouted_s):
+        for record in (self.followers, self.searches, self.scouts, self.scouted_s, self.second_looks_s):
             record.pop(object_id, None)
+
+
+def _is_clearly_a_cover(found: Cover) -> bool:
+    return found.proposal.quality > 0.85 and found.hides > 0.7 and found.like_background < 0.4

@@ -18,6 +18,7 @@ HIDDEN = -0.05
 SHADING_WEIGHT = 0.45
 SHADING_RANGE = 24.0
 SWEEPS = 3
+RETURN_MERIT = 0.3
 
 
 def nearness(places: Pixels) -> Pixels:
@@ -37,27 +38,29 @@ class Fitter:
         self._few_points = self._points[(rows % 4 == 1) & (columns % 4 == 1)]
         self._some_points = self._points[(rows + columns) % 2 == 0]
 
-    def fit(self, expected: Pixels, reach: Pixels, seen: Pixels) -> Pixels:
-        """Improve one copy at a time. `reach` is how far each may be from its expected place.
+    def fit(self, expected: Pixels, reach: Pixels, order: Pixels, present: Pixels) -> tuple[Pixels, Pixels]:
+        """The places, and which copies are present. Each may move by its `reach`, in this `order`.
 
-        Those that were best `seen` choose first, so that a hidden one does not take their member.
+        An absent copy explains nothing, and comes back only for what the others leave over.
         """
-        places = expected.copy()
-        unsettled = np.ones(len(places), bool)
+        places, present = expected.copy(), present.copy()
+        unsettled = present.copy()
         for _ in range(SWEEPS):
-            for index in np.argsort(-seen, kind="stable"):
-                if not unsettled[index]:
-                    continue
-                others = np.delete(places, index, axis=0)
-                best = self._best_place(others, places[index], expected[index], reach[index])
+            for index in (index for index in order if unsettled[index]):
+                others = places[present & (np.arange(len(places)) != index)]
+                _, best = self._best_place(others, places[index], expected[index], reach[index])
                 if np.abs(best - places[index]).max() > 1:
-                    unsettled |= self._close(places, best) | self._close(places, places[index])
+                    unsettled |= present & (self._close(places, best) | self._close(places, places[index]))
                 places[index], unsettled[index] = best, False
-        return places
+        for index in (index for index in order if not present[index]):
+            merit, best = self._best_place(places[present], places[index], expected[index], reach[index])
+            if merit > RETURN_MERIT:
+                places[index], present[index] = best, True
+        return places, present
 
-    def owners(self, places: Pixels) -> Pixels:
+    def owners(self, places: Pixels, present: Pixels) -> Pixels:
         """For each pixel, the index of the nearest copy on it, or -1."""
-        return self._paint(places)[0]
+        return np.append(np.flatnonzero(present), -1).astype(np.int8)[self._paint(places[present])[0]]
 
     def shares(self, places: Pixels, owners: Pixels) -> Pixels:
         """For each copy: the shares that show a member, and that lie behind another copy."""
@@ -71,13 +74,13 @@ class Fitter:
         order = np.argsort(nearness(places))
         return _paint(self._picture, model.inside, model.shading, model.aspect, places, order)
 
-    def _best_place(self, others: Pixels, start: Pixels, expected: Pixels, reach: float) -> Pixels:
+    def _best_place(self, others: Pixels, start: Pixels, expected: Pixels, reach: float) -> tuple[float, Pixels]:
         owners, gains = self._paint(others)
         scene = self._picture, owners, gains, nearness(others)
         far = _scan(*scene, self._few_points, expected, reach)
         starts = [start] if np.abs(far - start).max() < 2.5 else [start, far]
         climbs = [_climb(*scene, self._some_points, place, expected, reach) for place in starts]
-        return max(climbs, key=lambda climb: climb[0])[1]
+        return max(climbs, key=lambda climb: climb[0])
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -143,7 +146,8 @@ def _merit(
     growth = height / expected[2]
     away = np.hypot(x - expected[0], 1.5 * (y - expected[1]))
     moving = 0.12 * min(away / (0.3 * height), 1.0) + 0.15 * away / reach
-    return total / len(points) * growth**2 - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
+    gain = total / len(points)
+    return max(gain, 0.0) * growth**2 + min(gain, 0.0) - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
 
 
 @njit(cache=True, fastmath=True)

@@ -19,16 +19,19 @@ from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
 from stillthere.perception.lookalikes.scout import Scout, confirm
 from stillthere.perception.masks import Mask, Pixels
-from stillthere.perception.moment import Moment
+from stillthere.perception.moment import Moment, blend
 
 MEMBER_PX = 36
 LARGEST_PICTURE_PX = 480
 MOST_MEMBERS = 10
+KEPT_STANCES = 150
 TOP_SPEED = 22.0
 """Heights a second by which a member can miss its expected place."""
 ABSENT_SHARE = 0.2
 PATIENCE_S = 0.12
 """A member stays present through a flick of the hand that is no longer than this."""
+COAST_S = 0.35
+"""For this long a member that vanished goes on by its own motion, and then with its cover."""
 SCOUT_EVERY_S = 0.2
 PORTRAIT_EVERY_S = 0.8
 
@@ -45,6 +48,8 @@ class Group:
     shares: Pixels = field(default_factory=lambda: np.zeros((0, 2)))
     """For each place: the shares in view, and behind other members."""
     missed_s: Pixels = field(default_factory=lambda: np.zeros(0))
+    stances: Pixels = field(default_factory=lambda: np.zeros((0, 2)))
+    """The base and the height of members that were lately in full view."""
     accounts: list[Account] = field(default_factory=list)
     place_of: list[int] = field(default_factory=list)
     """For each member, the index of its likeliest place."""
@@ -90,25 +95,30 @@ class Group:
     def whole_mask(self, member_id: int) -> Mask:
         return Mask(0, 0, self.looks.mean().inside > 0).fitted(self.box_of(member_id))
 
-    def step(self, moment: Moment, believed: Mapping[int, Box], name: NameMask) -> None:
+    def step(self, moment: Moment, believed: Mapping[int, Box], others: list[Mask], name: NameMask) -> None:
         """Move on by one frame. `believed` says where the absent members are hiding."""
         model = self.looks.mean()
         evidence = self.backdrop.weigh(moment, model.colours)
         fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
         before = self._after_camera(moment, believed)
-        travel = self.accounts[0].velocities * (seconds, seconds, 0) * self._present()[:, None]
-        reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(self._present(), 1, 3)
-        places = fitter.fit(before + 0.8 * travel, reach, self.shares[:, 0])
-        owners = fitter.owners(places)
-        shares = fitter.shares(places, owners)
-        step = identity.Step(before, places, self.shares[:, 0], shares[:, 0], model.aspect, seconds)
+        was_present, seen = self._present(), self.shares[:, 0]
+        expected = before + 0.8 * self.accounts[0].velocities * (seconds, seconds, 0) * (self.missed_s < COAST_S)[:, None]
+        expected[:, 2] += np.clip(2 * (0.9 - seen), 0, 1) * blend(seconds, 0.1) * (self._usual_heights(expected) - expected[:, 2])
+        reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)
+        # Those that were best seen choose first, so that a hidden one does not take their member.
+        order = np.lexsort((-seen, self.missed_s))
+        places, present = fitter.fit(expected, reach, order, was_present)
+        owners = fitter.owners(places, present)
+        shares = fitter.shares(places, owners) * present[:, None]
+        step = identity.Step(before, places, seen, shares[:, 0], self.missed_s > COAST_S, model.aspect, seconds)
+        self.stances = np.vstack([self.stances, places[shares[:, 0] > 0.8, 1:]])[-KEPT_STANCES:]
         self.accounts = identity.advance(self.accounts, step)
         self.places, self.shares, self.aspect = places, shares, model.aspect
         explained = (shares[:, 0] > ABSENT_SHARE) | (shares.sum(axis=1) > 0.6)
         self.missed_s = np.where(explained, 0, self.missed_s + seconds)
         self.place_of = identity.likeliest_places(self.accounts).tolist()
         taken = cv2.dilate((owners >= 0).astype(np.uint8), np.ones((5, 5)))
-        self.backdrop.update(moment, evidence, taken)
+        self.backdrop.update(moment, evidence, (taken | _taken(others, moment, taken)) if others else taken)
         self._recruit(moment, model, evidence, taken, name)
         self._portray(moment, model)
         if DEBUG:
@@ -135,6 +145,15 @@ class Group:
     def _present(self) -> Pixels:
         return self.missed_s <= PATIENCE_S
 
+    def _usual_heights(self, places: Pixels) -> Pixels:
+        """On a floor, how low a member stands in the picture tells how tall it looks."""
+        if not len(self.stances):
+            return places[:, 2]
+        base, height = self.stances.mean(axis=0)
+        lower, taller = (self.stances - (base, height)).T
+        slope = np.clip(lower @ taller / (lower @ lower + len(lower)), 0, 1)
+        return height * np.clip(1 + slope * (places[:, 1] - base) / height, 0.6, 1.6)
+
     def _box(self, place: int) -> Box:
         x, y, height = (self.places[place] / self.backdrop.shrink).tolist()
         return Box.around(x, y - height / 2, self.aspect * height, height)
@@ -142,7 +161,8 @@ class Group:
     def _after_camera(self, moment: Moment, believed: Mapping[int, Box]) -> Pixels:
         places = np.empty_like(self.places)
         for member_id, place in zip(self.ids, self.place_of, strict=True):
-            box = moment.camera.move_box(believed.get(member_id) or self._box(place))
+            held = member_id in believed and self.missed_s[place] > COAST_S
+            box = moment.camera.move_box(believed[member_id] if held else self._box(place))
             places[place] = box.center_x, box.y2, box.height
         return places * self.backdrop.shrink
 

@@ -19,6 +19,8 @@ ACCELERATION = np.array([22.0, 9.0, 3.0])
 PLACE_NOISE = np.array([0.02, 0.02, 0.025])
 TAIL = 4.0
 PASSING_THROUGH_COST = 6.0
+SLIPPING_OUT_COST = 5.0
+"""For a member in view changing places with one that is under a cover."""
 HOPELESS_COST = 14.0
 
 
@@ -39,6 +41,8 @@ class Step:
     after: Pixels
     seen_before: Pixels
     seen_after: Pixels
+    absent: Pixels
+    """Which of the old places were wholly behind something that is not a member."""
     aspect: float
     seconds: float
 
@@ -94,7 +98,9 @@ def _motion_costs(velocities: Pixels, step: Step) -> Pixels:
     hidden = 1 - np.clip(2 * np.minimum(step.seen_after[:, None], step.seen_before), 0, 1)
     spread = spread + height * PLACE_NOISE * (1 + 1.5 * hidden[..., None])
     misses = ((step.after[:, None] - step.before - travel) / spread) ** 2
-    return (TAIL + 3) / 2 * np.log1p(misses.sum(axis=2) / TAIL) + np.log(spread / height / PLACE_NOISE).sum(axis=2)
+    costs = (TAIL + 3) / 2 * np.log1p(misses.sum(axis=2) / TAIL)
+    costs += np.log(spread / height / PLACE_NOISE).sum(axis=2)
+    return costs + SLIPPING_OUT_COST * (step.absent[:, None] != step.absent)
 
 
 def _cheap_links(costs: Pixels) -> Iterator[tuple[tuple[int, ...], float]]:

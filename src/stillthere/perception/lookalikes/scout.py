@@ -58,7 +58,7 @@ class Scout:
 
 def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> Mask | None:
     """The mask of the thing in the box, if that looks like the model."""
-    view = moment.segmenter.view(moment.image, window_for(box.grown(0.8), moment))
+    view = moment.view(window_for(box, moment), around=box.grown(0.75))
     proposals = moment.segmenter.in_box(view, box)
     if partly:
         proposals += moment.segmenter.at_point(view, *box.center)

@@ -1,0 +1,47 @@
+"""An object's stay in or behind a cover, and the two ways in which a cover can be ruled out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from stillthere.core.boxes import Box
+from stillthere.perception.masks import Mask
+from stillthere.perception.moment import Moment, blend, edges_touched
+
+
+@dataclass
+class Hiding:
+    cover: int
+    cover_moved_in: bool
+    """The cover came to the object, and not the object to the cover."""
+    stood: Box
+    """Where the cover last stood."""
+    place: Box
+    """Where the object vanished."""
+    place_checked: bool = False
+    released: bool = False
+
+    def follow_camera(self, moment: Moment) -> None:
+        self.stood, self.place = moment.camera.move_box(self.stood), moment.camera.move_box(self.place)
+
+    def place_has_cleared(self, cover: Mask) -> bool:
+        """True once, when the cover has left the place, where a second cover may now show."""
+        if self.place_checked or Mask.filling(self.place).share_within(cover) > 0.15:
+            return False
+        self.place_checked = True
+        return True
+
+    def watch_for_lift(self, moment: Moment, cover: Box) -> None:
+        """Note when a rigid cover rises straight up, clear of the place that it stood on.
+
+        One that slides away from the camera also rises in the picture, but it shrinks too. A hand
+        that picks the object up changes its shape, or is cut by the picture's edge.
+        """
+        stood = self.stood
+        rise, drift = stood.y2 - cover.y2, abs(cover.center_x - stood.center_x)
+        rigid = 0.97 < cover.width / stood.width < 1.15 and not any(edges_touched(stood, moment.picture))
+        if rise < 0.05 * stood.height or drift > 0.3 * rise + 0.1 * stood.width or not rigid:
+            weight = 1.0 if rise < 0 or drift > 0.1 * stood.width else blend(moment.step_s, 0.5)
+            self.stood = Box(*(old + weight * (new - old) for old, new in zip(stood, cover, strict=True)))
+        elif self.cover_moved_in and rise > max(1.5 * self.place.height, 0.6 * stood.height):
+            self.released = True
