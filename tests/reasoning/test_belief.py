@@ -167,6 +167,28 @@ def test_a_cover_that_is_found_again_under_a_new_id_keeps_the_ball():
     assert last.box.center_x == pytest.approx(400, abs=5)
 
 
+def test_a_hand_that_only_screened_the_place_gives_the_ball_up_to_the_cup_there():
+    table = Table(claims=True).put(BALL, 200).wait(0.5).cover(BALL, BOWL)
+    table.inside[BALL] = table.covers[BALL] = CUP
+    frames = table.put(CUP, 200, above=-5).slide(BOWL, 300).wait(0.5).frames
+    assert live(frames)[-1].holders == (CUP,)
+    assert live(frames)[-1].box == pytest.approx(table.truth[-1], abs=4)
+
+
+def test_a_holder_that_is_outlined_anew_leaves_the_ball_where_it_was():
+    table = covered_ball(claims=True)
+    told = live(extended(table.frames, lambda box, n: box._replace(x2=box.x2 + 90), 10))
+    assert told[-1].box == pytest.approx(table.truth[-1], abs=4)
+
+
+def test_a_total_overlap_of_two_cups_lowers_confidence_though_the_source_has_no_doubt():
+    table = covered_ball(claims=True).put(TWIN, 400).wait(0.3)
+    before = table.now
+    told = live(table.move({CUP: (200, 0), TWIN: (-200, 0)}, 1).frames)
+    assert told[-1].holders == (CUP,)
+    assert 0.6 < told[-1].confidence < told[before].confidence - 0.1
+
+
 def test_a_shrinking_sliver_does_not_shrink_the_hidden_box():
     table = Table(claims=True).put(BALL, 100).put(SCREEN, 400).slide(BALL, 260, 2)
     frames = [

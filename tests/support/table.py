@@ -83,7 +83,7 @@ class Table:
     def _look(self):
         shares = {}
         for thing, box in self.boxes.items():
-            larger = [other for other, outer in self.boxes.items() if outer.area > box.area]
+            larger = [other for other, outer in self.boxes.items() if outer.area > box.area + 1]
             cover = max(larger, key=lambda other: box.share_within(self.boxes[other]), default=None)
             share = box.share_within(self.boxes[cover]) if cover else 0.0
             if thing not in self.inside and share < (0.95 if self.claims else 0.7):

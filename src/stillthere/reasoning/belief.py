@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import exp, hypot
 
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import LOST, Estimate
-from stillthere.core.sightings import Sighting
-from stillthere.reasoning.cues import chance_of_holding, rise_of
+from stillthere.reasoning.cues import chance_of_holding, rise_of, was_redrawn
 from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.geometry import Grip, blend, distance, kept_within, seated, side
+from stillthere.reasoning.mixups import share_among_look_alikes
 from stillthere.reasoning.scene import Scene, View
 from stillthere.reasoning.tracks import Track
 from stillthere.reasoning.verdict import GUESS_TRUST, TRUST, conclude, say_held, say_loose
@@ -50,6 +50,8 @@ class Belief:
     """Those whose claim a person has contradicted."""
     is_gone: bool = False
     """A person said so."""
+    first_box: Box | None = None
+    """Where it vanished."""
     last_box: Box | None = None
     serials: int = 0
     is_guess: bool = False
@@ -71,8 +73,9 @@ class Belief:
             loose.roll(scene.step_s)
         if camera and self.last_box:
             self.last_box = scene.carry(self.last_box)
-        if self.held and any(sighting.might_be for sighting in view.seen.values()):
-            self._share_among_look_alikes(view.seen)
+            self.first_box = self.first_box and scene.carry(self.first_box)
+        if self.held:
+            self.held += share_among_look_alikes(self.held, view)
         for held in self.held:
             self._follow_holder(held, view)
 
@@ -103,6 +106,7 @@ class Belief:
         self.estimate = conclude(self.loose, self.held, self.lost, self.trust)
         if self.estimate.box:
             self.last_box = self.estimate.box
+            self.first_box = self.first_box or self.last_box
 
     def remember(self) -> None:
         """Add this frame to each explanation's past, for hindsight."""
@@ -110,21 +114,6 @@ class Belief:
             loose.past = Past(loose.estimate, None, loose.past)
         for held in self.held:
             held.past = Past(held.estimate, held.grip, held.past)
-
-    def _share_among_look_alikes(self, seen: dict[int, Sighting]) -> None:
-        for held in list(self.held):
-            heirs = dict(seen[held.holder].might_be) if held.holder in seen else {}
-            for sighting in seen.values():
-                if chance := dict(sighting.might_be).get(held.holder):
-                    heirs[sighting.id] = chance
-            heirs = {heir: p for heir, p in heirs.items() if heir in seen and heir != held.holder}
-            total = sum(heirs.values())
-            for heir, chance in heirs.items():
-                weight = held.weight * chance / max(total, 1.0)
-                self.held.append(replace(held, weight=weight, holder=heir, was_claimed=False))
-            if heirs:
-                held.weight *= max(1 - total, 0.0)
-                held.origin = None
 
     def _follow_holder(self, held: Held, view: View) -> None:
         scene = view.scene
@@ -139,6 +128,10 @@ class Belief:
                 held.floor = held.box = held.grip.place(outer.box)
             return
         track = scene.tracks[held.holder]
+        if was_redrawn(track):
+            dx, dy, _, _ = track.travel(0.0)
+            place = kept_within(scene.carry(held.box).moved(dx, dy), track.box, 0.85)
+            held.grip = Grip.of(place, track.box)
         held.box = held.grip.place(track.box)
         rise = rise_of(track, held.grip.view_turns) / held.box.height
         if not rise:
@@ -183,7 +176,7 @@ class Belief:
         """Whether the source names a cover that no explanation knows, while none holds up."""
         if any(held.holder == claimant for held in self.held):
             return False
-        if any(loose.cover == claimant for loose in self.loose):
+        if any(loose.cover == claimant and loose.weight > 0.3 for loose in self.loose):
             return False
         standing = [e.weight for e in self.loose if not e.is_outside]
         standing += [h.weight * h.estimate.confidence for h in self.held if not h.disowned_s]
@@ -191,7 +184,10 @@ class Belief:
 
     def _revive(self, claimant: Track) -> None:
         self.serials += 1
-        box = kept_within(self.last_box or claimant.box.grown(0.4), claimant.box, 1.0)
+        box = self.last_box or claimant.box.grown(0.4)
+        if self.first_box and self.first_box.share_within(claimant.box) > 0.7:
+            box = self.first_box
+        box = kept_within(box, claimant.box, 1.0)
         self.loose.append(Loose(20.0, box, cover=claimant.id, serial=self.serials))
 
     def _hide(self, loose: Loose, view: View) -> None:

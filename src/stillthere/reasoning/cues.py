@@ -6,13 +6,14 @@ from math import hypot
 
 from stillthere.reasoning.explanations import Loose
 from stillthere.reasoning.geometry import seating, side
-from stillthere.reasoning.tracks import INSTANT_S, MOMENT_S, Track
+from stillthere.reasoning.tracks import INSTANT_S, LATELY_S, MOMENT_S, Track
 
 ARRIVAL_S = 0.5
 SETTLED_WIDTHS_PER_S = 2.0
 LIFT_WIDTHS_PER_S = 0.5
 TURNING_LIFT_WIDTHS_PER_S = 2.5
 """Parallax makes small rises of its own."""
+REDRAWN = 1.3
 SUREST_HOLD = 0.97
 
 
@@ -76,3 +77,14 @@ def rise_of(holder: Track, view_turns: bool) -> float:
         return 0.0
     widest = max(s[3] - s[1] for s in list(trail)[-4:])
     return rise if widest - width <= 3 * holder.jitter else 0.0
+
+
+def was_redrawn(holder: Track) -> bool:
+    """Whether its box changed more between two sightings than a thing's outline does."""
+    if len(holder.trail) < 2:
+        return False
+    last, before = holder.trail[-1], holder.trail[-2]
+    wider = (last[3] - last[1]) / (before[3] - before[1])
+    taller = (last[4] - last[2]) / (before[4] - before[2])
+    is_steady = 1 / REDRAWN < wider < REDRAWN and 1 / REDRAWN < taller < REDRAWN
+    return not is_steady and last[0] - before[0] < LATELY_S

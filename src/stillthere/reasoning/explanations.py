@@ -78,6 +78,8 @@ class Held:
     """For this long yet, the holder may still shift over an object that stays put."""
     was_claimed: bool = False
     disowned_s: float = 0.0
+    crossing: tuple[int, float] | None = None
+    """The look-alike that its holder is passing, and their greatest overlap so far."""
     origin: int | None = None
     """The serial of the loose explanation whose place it was picked up from."""
     estimate: Estimate = LOST

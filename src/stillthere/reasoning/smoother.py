@@ -23,6 +23,7 @@ from stillthere.reasoning.verdict import GIVE_UP_ABOVE, GUESS_TRUST, TRUST, agre
 
 UNEXPLAINED = 2e-4
 """An ending that the explanations give less chance than this is traced back from the end."""
+SURPRISE = 0.03
 RUN_UP_S = 0.6
 
 
@@ -138,6 +139,10 @@ class Smoother:
     def _likeliest(self, stretch: Stretch, total: float) -> list[Estimate]:
         stories = [story for story in stretch.stories if story[0] > 0.005 * total]
         _, best = max(stories, key=lambda story: story[0])
+        trust = GUESS_TRUST if stretch.is_guess else TRUST
+        if not stretch.by_person:
+            # An ending that was hardly foreseen hints at mistakes that no explanation has in it.
+            trust *= 1 - 0.4 * SURPRISE / (SURPRISE + total)
         told = []
         for offset, past in enumerate(best):
             if past is None or past.estimate.box is None:
@@ -156,7 +161,6 @@ class Smoother:
                 support *= outer.confidence
             elif stretch.truth is None:
                 support *= estimate.confidence
-            trust = GUESS_TRUST if stretch.is_guess else TRUST
             told.append(Estimate(box, state, holders, trust * min(support, 1.0)))
         return told
 

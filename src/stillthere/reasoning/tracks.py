@@ -180,7 +180,16 @@ class Track:
         # Slow motion rises above the jitter only over a longer time, but a clear stop counts now.
         if way + slack / 2 <= 0.6 * speed * seconds:
             return False
-        moment = self.travel(min(MOMENT_S, within_s))
+        # The box of a thing that is mostly hidden is a guess, and its return is no motion.
+        span_s = min(MOMENT_S, within_s)
+        for sample in reversed(self.trail):
+            ago_s = self.seen_at - sample[0]
+            if ago_s > 1.25 * span_s:
+                break
+            if sample[7] < WELL_IN_VIEW <= self.trail[-1][7]:
+                span_s = max(0.75 * ago_s, min(LATELY_S, span_s))
+                break
+        moment = self.travel(span_s)
         return moment.sure_distance - wobble > speed * moment.seconds
 
     def faded_sightings(self) -> int:
