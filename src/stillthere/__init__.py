@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.events import Event
     from stillthere.tracking.from_boxes import track_detections
+    from stillthere.tracking.projects.running import track_project
     from stillthere.tracking.result import Result, read_result
     from stillthere.tracking.run import track
     from stillthere.tracking.stored import reason
@@ -41,6 +42,7 @@ __all__ = [
     "render",
     "track",
     "track_detections",
+    "track_project",
 ]
 
 # Each name is imported on first use, so that `--help` loads nothing heavy.
@@ -65,6 +67,7 @@ _HOMES = {
     "render": "drawing.rendering",
     "track": "tracking.run",
     "track_detections": "tracking.from_boxes",
+    "track_project": "tracking.projects.running",
 }
 
 

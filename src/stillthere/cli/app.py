@@ -18,6 +18,7 @@ from stillthere.core.errors import StillthereError
 # Each is a function in the module of the same name. `--help` lists them in this order.
 COMMANDS: tuple[str, ...] = (
     "demo",
+    "open",
     "track",
     "export",
     "simulate",

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from stillthere.cli import track_detections as boxes
 from stillthere.cli.export import Format
 from stillthere.cli.progress import progress_bars
+from stillthere.cli.track_project import run_project
 from stillthere.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 # fmt: off
 Video = Annotated[str | None, Argument(metavar="VIDEO", show_default=False, help=(
-    "A file, a folder of images (with --fps), a stream's URL, camera:0, or - for a pipe."))]
+    "A file, a folder of images (with --fps), a stream's URL, camera:0, - for a pipe, "
+    "or a project that `stillthere open` saved."))]
 Boxes = Annotated[list[str] | None, Option("--box", metavar="[NAME=]X1,Y1,X2,Y2", help=(
     "A target, in pixels of the upright picture. Repeat it for several."))]
 Points = Annotated[list[str] | None, Option("--point", metavar="[NAME=]X,Y", help=(
@@ -141,9 +143,25 @@ def track(
     from stillthere.tracking.job import Job
     from stillthere.tracking.loop import Settings
     from stillthere.tracking.pointing import Pointing
+    from stillthere.tracking.projects.file import is_project
     from stillthere.tracking.run import check_run
     from stillthere.video.stream import is_stream
 
+    if is_project(video) and not is_stream(video):
+        in_it: dict[str, object] = {"--box": box, "--point": point, "--holder": holder}
+        in_it |= {"--frame": frame or None, "--end": end, "--live": live, "--fps": fps}
+        in_it |= {"--model": model != "belief", "--quality": quality != "default"}
+        in_it |= {"--segmenter": segmenter, "--resume": resume, "--sightings": sightings}
+        boxes.refuse(in_it, "does not go with a project")
+        if render:
+            _check_render(render, video)
+        result, video, output = run_project(video, output, format, [render, holders], device)
+        _save(result, output, format)
+        _save_extras(result, holders, None)
+        if render:
+            with progress_bars() as report:
+                _render(result, video, render, report)
+        return tell(result, output, [render, holders])
     pointing = Pointing.from_named(
         *(list(map(_named, each or ())) for each in (box, point, holder))
     )

@@ -45,12 +45,12 @@ class Pointing:
                 "Point at the object with --box X1,Y1,X2,Y2 or --point X,Y."
             )
         given = [name for name, _ in (*boxes, *points, *holders)]
-        _check_names(given)
+        check_names(given)
         free_ids = (number for number in count(1) if str(number) not in given)
         ids = iter([int(name) if name and _is_id(name) else next(free_ids) for name in given])
         prompts = (
             *(Prompt(next(ids), checked_box(place, "--box")) for _, place in boxes),
-            *(Prompt(next(ids), point=_checked_point(place)) for _, place in points),
+            *(Prompt(next(ids), point=checked_point(place)) for _, place in points),
             *(Prompt(next(ids), checked_box(at, "--holder"), is_holder=True) for _, at in holders),
         )
         return cls(
@@ -162,7 +162,7 @@ def _named(places: Places) -> list[Named]:
     return [(None, items)] if is_one else [(None, place) for place in items]
 
 
-def _check_names(names: Sequence[str | None]) -> None:
+def check_names(names: Sequence[str | None]) -> None:
     if len(names) > MAX_OBJECTS:
         raise InputError(
             f"{len(names)} objects are pointed at, past the limit of {MAX_OBJECTS}.\n"
@@ -192,8 +192,8 @@ def _numbers(place: Any, length: int, flag: str, form: str) -> list[float]:
     return numbers
 
 
-def _checked_point(place: Any) -> tuple[float, float]:
-    x, y = _numbers(place, 2, "--point", POINT_FORM)
+def checked_point(place: Any, flag: str = "--point") -> tuple[float, float]:
+    x, y = _numbers(place, 2, flag, POINT_FORM)
     return x, y
 
 

@@ -66,7 +66,7 @@ class Solver:
     ) -> Iterator[Row]:
         name = self.names.get(target) or str(target)
         seen_at = (place for place, frame in enumerate(live) if _is_surely_seen(frame[name]))
-        for start, end, fits in _windows(seen_at, len(live)):
+        for start, end, fits in windows(seen_at, len(live)):
             if not fits:
                 yield from (live[place][name] for place in range(start, end))
                 continue
@@ -107,7 +107,7 @@ def _is_surely_seen(row: Row) -> bool:
     return row.state is State.VISIBLE and row.confidence >= SURELY_SEEN
 
 
-def _windows(seen_at: Iterable[int], length: int) -> Iterator[tuple[int, int, bool]]:
+def windows(seen_at: Iterable[int], length: int) -> Iterator[tuple[int, int, bool]]:
     """Stretches that cover the pass, cut where the target is seen, and whether each fits."""
     start = last_seen = 0
     for place in chain(seen_at, [length]):

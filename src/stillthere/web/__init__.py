@@ -1,0 +1,1 @@
+"""The page of `stillthere open`, and the local server behind it. Needs the web extra."""
