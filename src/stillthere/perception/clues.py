@@ -40,6 +40,8 @@ class Clues:
     telling_share: float
     others: Pixels
     """Telling pixels that were in view together with the object, and so are something else."""
+    moving_others: Pixels
+    """The same patches, followed as they move."""
     dismissed: Pixels
     fresh: Pixels
     second_look_s: float = FIRST_SECOND_LOOK_S
@@ -55,7 +57,7 @@ class Clues:
         telling = colours.odds_table(colours.with_shadows(follower.colours), scene) > TELLING_ODDS
         others = (telling[bins] & elsewhere).astype(np.uint8)
         share = float(follower.colours[telling].sum())
-        return cls(shrink, telling, share, others, np.zeros_like(others), np.zeros_like(others))
+        return cls(shrink, telling, share, others, others.astype(np.float32), np.zeros_like(others), np.zeros_like(others))
 
     @property
     def are_telling(self) -> bool:
@@ -96,12 +98,13 @@ class Clues:
     def share_of_others(self, moment: Moment, mask: Mask) -> float:
         inside = mask.within(moment.picture, self.others.shape[::-1])
         telling = max(float(self.telling[colours.bins_in(moment.image, mask)].mean()), 0.3)
-        return float((inside * self.others).sum() / max(inside.sum() * telling, 1e-6))
+        return float((inside * self.moving_others).sum() / max(inside.sum() * telling, 1e-6))
 
     def _update(self, moment: Moment, known: Box | None) -> None:
         now = self.telling[_bins(shrunk(moment.image, self.shrink))].astype(np.uint8)
         motion = rescaled(moment.camera, self.shrink)
-        self.others = _carried_on(warped(self.others, motion, cv2.INTER_NEAREST), now)
+        self.others = warped(self.others, motion, cv2.INTER_NEAREST)
+        self.moving_others = _carried_on(warped(self.moving_others, motion, cv2.INTER_NEAREST), now)
         if motion != STILL_CAMERA:
             self.dismissed = _spread(warped(self.dismissed, motion, cv2.INTER_NEAREST))
         self.dismissed = self.dismissed & _spread(now)
@@ -110,7 +113,7 @@ class Clues:
         if self.age_s > self.second_look_s:
             self.dismissed = np.zeros_like(now)
             self.second_look_s += min(self.age_s / 2, LONGEST_DISMISSAL_S)
-        self.fresh = now & (1 - _spread(self.others)) & (1 - self.dismissed)
+        self.fresh = now & (1 - _spread(self.others | (self.moving_others > 0.6))) & (1 - self.dismissed)
         if known:
             self.fresh &= 1 - _painted(now, known.grown(1.3), self.shrink)
 
@@ -131,10 +134,10 @@ def _spread(pixels: Pixels) -> Pixels:
 
 
 def _carried_on(before: Pixels, now: Pixels) -> Pixels:
-    """Follow known patches as they move, but not into something new that touches them."""
+    """Share each known patch's area out over what it has become, so that growth dilutes it."""
     count, labels = cv2.connectedComponents(now)
     area = np.bincount(labels.ravel(), minlength=count)
-    known = np.bincount(labels[_spread(before) > 0], minlength=count)
-    same_patch = known > 0.6 * area
-    same_patch[0] = False
-    return same_patch[labels].astype(np.uint8) | (before & now)
+    nearest = np.where(labels > 0, labels, cv2.dilate(labels.astype(np.float32), np.ones((5, 5))))
+    known = np.bincount(nearest.astype(int).ravel(), before.ravel(), minlength=count)
+    known[0] = 0
+    return np.minimum(known / np.maximum(area, 1), 1).astype(np.float32)[labels]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
@@ -47,7 +47,11 @@ def _best_in(moment: Moment, window: Box, places: Sequence[Mask], surroundings: 
         # Asked by its box, the model is sure of a real object and unsure of a chance patch.
         again = (p for p in moment.segmenter.in_box(view, first.mask.box) if p.mask.box.iou(first.mask.box) > 0.6)
         proposal = max([first, *again], key=lambda proposal: proposal.quality)
-        cover = _judged(moment, proposal, places, surroundings)
+        island = max(proposal.mask.islands(), key=lambda part: _hides(part, places))
+        if island.area < 0.6 * proposal.mask.area:  # several things that happen to share a box
+            continue
+        quality = 0.85 * proposal.quality + 0.15 * first.quality
+        cover = _judged(moment, replace(proposal, quality=quality), places, surroundings)
         if DEBUG:
             print(f"   cover m={cover.merit:.2f} q={first.quality:.2f}>{proposal.quality:.2f} hides={cover.hides:.2f} bg={cover.like_background:.2f} sol={proposal.mask.solidity():.2f} {proposal.mask.box}")
         if proposal.quality > 0.5 and cover.hides > 0.2 and not _is_backdrop(moment, cover):
@@ -88,7 +92,8 @@ def _judged(moment: Moment, proposal: Proposal, places: Sequence[Mask], surround
     compact = min(max((mask.solidity() - 0.75) / 0.15, 0), 1)
     doublings = min(math.log2(mask.area / places[0].area), 4)
     size = 0.06 * doublings * compact if doublings > 0 else 0.15 * doublings
-    merit = proposal.quality + 0.5 * hides + size + 0.05 * compact - 0.4 * background
+    suspicion = 0.5 if any(edges_touched(mask.box, moment.picture)) else 0.15
+    merit = proposal.quality + 0.5 * hides + size + 0.05 * compact - suspicion * background
     return Cover(proposal, hides, background, merit)
 
 

@@ -147,7 +147,7 @@ class Follower:
         if not FAINTEST_SHARE < share < 4 or proposal.quality < 0.2:
             return False
         jumped = mask.box.share_within(self.box) < 0.3
-        if (jumped or share > 1.8) and self.likeness(moment, mask) < 0.6:
+        if (jumped or share > 1.8 or proposal.quality < 0.5) and self.likeness(moment, mask) < 0.6:
             return False
         if (jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)) and self.album.shows_as_other(moment, mask):
             return False

@@ -72,7 +72,7 @@ class Search:
             surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
             touched = [cover for cover in covers if cover.shared_area(surroundings)]
             is_near = bool(touched) or any(box.contains(*seen.center) for box in near[:2])
-            if (known and known.iou(seen) > 0.1) or not self._is_it(moment, follower, proposal, is_near):
+            if (known and known.iou(seen) > 0.1) or not self._is_it(moment, follower, proposal, is_near, bool(covers)):
                 continue
             in_place = seen.share_within(place.grown(1.3)) > 0.8
             towards = place if in_place else touched[0].box if touched else seen
@@ -100,7 +100,7 @@ class Search:
         middle = (x, y) if at_last_place else tiles[turn % len(tiles)]
         return Box.around(*middle, place.width, place.height).grown(1.4)
 
-    def _is_it(self, moment: Moment, follower: Follower, proposal: Proposal, is_near: bool) -> bool:
+    def _is_it(self, moment: Moment, follower: Follower, proposal: Proposal, is_near: bool, is_covered: bool) -> bool:
         mask = proposal.mask
         share = mask.area / follower.extent.area
         bins = colours.bins_in(moment.image, mask)
@@ -110,16 +110,19 @@ class Search:
         rival = max((colours.likeness_in_any_light(rival, shown) for rival in self.rivals), default=0.0)
         if DEBUG:
             print(f"   search near={is_near} pres={proposal.presence:.1f} q={proposal.quality:.2f} share={share:.2f} fam={familiar:.2f} alike={alike:.2f} rival={rival:.2f} known={self.clues.share_of_others(moment, mask):.2f} alb={follower.album.shows_as_other(moment, mask)} tell={self.clues.telling_share:.2f} {mask.box}")
+        unrivalled = rival < alike - 0.25
         if is_near:
-            # A sliver need not have all the colours of the whole.
-            enough = 0.45 + 0.15 * min(share, 1)
-            fits = 0.1 < share < 3 and proposal.quality > 0.4 and familiar > 0.6 and alike > enough
+            # A sliver need not have all the colours of the whole, and a cover's shadow is tinted.
+            enough = 0.35 if unrivalled and proposal.presence > 4 else 0.45 + 0.15 * min(share, 1)
+            fits = 0.1 < share < 3 and proposal.quality > 0.4 and familiar > 0.6
+            fits = fits and alike > max(enough, rival - 0.08)
         else:
-            fits = 0.35 < share < 3 and proposal.quality > 0.7 and familiar > 0.75 and alike > 0.72
+            fits = 0.35 < share < 3 and proposal.quality > 0.7 and familiar > 0.75
+            fits = fits and alike > max(0.8 if is_covered else 0.72, min(rival + 0.03, 0.88))
         return (
             fits
-            and rival < alike + (0.08 if is_near else 0.03)
-            and self.clues.share_of_others(moment, mask) < 0.6
+            and proposal.presence > 3 * min(share, 1)
+            and ((unrivalled and alike > 0.8) or self.clues.share_of_others(moment, mask) < 0.6)
             and not follower.album.shows_as_other(moment, mask)
         )
 

@@ -184,7 +184,7 @@ class Stage:
 
     def _hand_off(self, moment: Moment) -> None:
         for target in self.targets:
-            for object_id in self._chain(target)[:-1]:
+            for object_id in reversed(self._chain(target)[:-1]):
                 self._watch_cover(moment, object_id)
             chain = self._chain(target)
             outermost = chain[-1]
@@ -210,7 +210,9 @@ class Stage:
         elif hidden and hiding.place_has_cleared(cover.mask):
             # The cover may only have screened the place while a second one came down on it.
             found = find_cover(moment, [hidden.shape.fitted(hiding.place)], hidden.surroundings)
-            if found and _is_clearly_a_cover(found) and found.proposal.mask.iou(cover.mask) < 0.1:
+            if found is None or self._is_itself(moment, object_id, found.proposal, hiding.place):
+                return
+            if _is_clearly_a_cover(found) and found.proposal.mask.iou(cover.mask) < 0.1:
                 hidden.extent.box = hiding.place
                 self._hide(moment, object_id, self._cover_id(moment, object_id, found.proposal))
 
@@ -236,7 +238,7 @@ class Stage:
             return
         places = follower.possible_places() if follower else [hidden]
         found = find_cover(moment, places, follower.surroundings if follower else None)
-        if found is None or self._is_itself(moment, object_id, found.proposal):
+        if found is None or self._is_itself(moment, object_id, found.proposal, hidden.box):
             return
         if follower:
             follower.extent.box = max(places, key=lambda place: place.share_within(found.proposal.mask)).box
@@ -265,15 +267,15 @@ class Stage:
         resting = follower is None or math.hypot(follower.extent.vx, follower.extent.vy) < 1.5 * span(box)
         self.hidings[object_id] = Hiding(cover, resting, self._box(cover), box)
 
-    def _is_itself(self, moment: Moment, object_id: int, proposal: Proposal) -> bool:
+    def _is_itself(self, moment: Moment, object_id: int, proposal: Proposal, place: Box) -> bool:
         """The model can miss an object that is still there. It must not become its own cover."""
         follower = self.followers.get(object_id)
-        if follower is None or proposal.mask.iou(follower.whole_mask) < 0.5:
+        if follower is None or proposal.mask.box.iou(place) < 0.5:
             return False
         if follower.likeness(moment, proposal.mask) < 0.6:
             return False
         view, _ = follower.look(moment, proposal.mask.box)
-        follower.take(moment, view, proposal, follower.box.center)
+        follower.take(moment, view, proposal, place.center)
         self._shown_again(object_id)
         return True
 
@@ -314,4 +316,4 @@ class Stage:
 
 
 def _is_clearly_a_cover(found: Cover) -> bool:
-    return found.proposal.quality > 0.85 and found.hides > 0.7 and found.like_background < 0.4
+    return found.proposal.quality > 0.8 and found.hides > 0.7 and found.like_background < 0.4

@@ -1,6 +1,5 @@
 """Place one copy of the group's template for each member, so that together they explain a frame.
 
-A place is (x, y, height): the middle of the base, and the height, in pixels of the small picture.
 Each pixel is explained once, by the nearest copy, so two copies never share one member.
 """
 
@@ -11,6 +10,7 @@ from numba import njit
 
 from stillthere.perception.lookalikes.evidence import Evidence
 from stillthere.perception.lookalikes.looks import GRID, Portrait
+from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.masks import Pixels
 
 HIDDEN = -0.05
@@ -18,12 +18,11 @@ HIDDEN = -0.05
 SHADING_WEIGHT = 0.45
 SHADING_RANGE = 24.0
 SWEEPS = 3
-RETURN_MERIT = 0.3
-
-
-def nearness(places: Pixels) -> Pixels:
-    """On a floor, a nearer thing stands lower in the picture and is larger."""
-    return places[..., 1] + places[..., 2]
+RETURN_MERIT = 0.25
+WELL_SEEN = 0.4
+EXCHANGE_MARGIN = 0.003
+FIRMLY, LOOSELY = 1.0, 0.3
+"""How hard a copy is held to its expected place."""
 
 
 class Fitter:
@@ -38,25 +37,54 @@ class Fitter:
         self._few_points = self._points[(rows % 4 == 1) & (columns % 4 == 1)]
         self._some_points = self._points[(rows + columns) % 2 == 0]
 
-    def fit(self, expected: Pixels, reach: Pixels, order: Pixels, present: Pixels) -> tuple[Pixels, Pixels]:
-        """The places, and which copies are present. Each may move by its `reach`, in this `order`.
+    def fit(self, expected: Pixels, reach: Pixels, seen: Pixels, present: Pixels) -> tuple[Pixels, Pixels]:
+        """The places, and which copies are present. Each may move by its `reach`.
 
+        Those that were well `seen` choose first, so that a hidden one does not take their member.
         An absent copy explains nothing, and comes back only for what the others leave over.
         """
         places, present = expected.copy(), present.copy()
-        unsettled = present.copy()
-        for _ in range(SWEEPS):
-            for index in (index for index in order if unsettled[index]):
-                others = places[present & (np.arange(len(places)) != index)]
-                _, best = self._best_place(others, places[index], expected[index], reach[index])
+
+        def best_for(index: int) -> tuple[float, Pixels]:
+            others = places[present & (np.arange(len(places)) != index)]
+            return self._best_place(others, places[index], expected[index], reach[index])
+
+        clear = [int(index) for index in np.argsort(-seen) if present[index] and seen[index] > WELL_SEEN]
+        unsettled = np.ones(len(places), bool)
+        for index in clear * SWEEPS:
+            if unsettled[index]:
+                _, best = best_for(index)
                 if np.abs(best - places[index]).max() > 1:
-                    unsettled |= present & (self._close(places, best) | self._close(places, places[index]))
+                    unsettled |= self._close(places, best) | self._close(places, places[index])
                 places[index], unsettled[index] = best, False
-        for index in (index for index in order if not present[index]):
-            merit, best = self._best_place(places[present], places[index], expected[index], reach[index])
-            if merit > RETURN_MERIT:
-                places[index], present[index] = best, True
+        waiting = [index for index in range(len(places)) if index not in clear]
+        while waiting:
+            offers = {index: best_for(index) for index in waiting}
+            index = max(waiting, key=lambda index: offers[index][0])
+            if present[index] or offers[index][0] > RETURN_MERIT:
+                places[index], present[index] = offers[index][1], True
+            waiting.remove(index)
+        places[present] = self._untangled(places[present])
         return places, present
+
+    def _untangled(self, places: Pixels) -> Pixels:
+        """Try each overlapping pair with near and far exchanged, which no small step can reach."""
+        for pair in np.argwhere(np.triu(overlaps(places, self._model.aspect)) > 0.02):
+            exchanged = places.copy()
+            exchanged[pair, 0] = places[pair[::-1], 0]
+            kept, exchanged = self._polished(places, pair), self._polished(exchanged, pair)
+            margin = EXCHANGE_MARGIN * self._model.aspect * places[pair, 2].prod()
+            better = self._paint(exchanged)[1].sum() > self._paint(kept)[1].sum() + margin
+            places = exchanged if better else kept
+        return places
+
+    def _polished(self, places: Pixels, indices: Pixels) -> Pixels:
+        places = places.copy()
+        for index in indices[np.argsort(-nearness(places[indices]))]:
+            others, start = np.delete(places, index, axis=0), places[index].copy()
+            scene = self._picture, *self._paint(others), nearness(others)
+            _, places[index] = _climb(*scene, self._some_points, start, start, LOOSELY)
+        return places
 
     def owners(self, places: Pixels, present: Pixels) -> Pixels:
         """For each pixel, the index of the nearest copy on it, or -1."""
@@ -79,7 +107,7 @@ class Fitter:
         scene = self._picture, owners, gains, nearness(others)
         far = _scan(*scene, self._few_points, expected, reach)
         starts = [start] if np.abs(far - start).max() < 2.5 else [start, far]
-        climbs = [_climb(*scene, self._some_points, place, expected, reach) for place in starts]
+        climbs = [_climb(*scene, self._some_points, place, expected, FIRMLY) for place in starts]
         return max(climbs, key=lambda climb: climb[0])
 
 
@@ -124,7 +152,7 @@ def _merit(
     points: Pixels,
     place: tuple[float, float, float],
     expected: Pixels,
-    reach: float,
+    hold: float,
 ) -> float:
     """What one more copy adds to the others, as a share of its area, less a cost for surprise."""
     x, y, height = place
@@ -145,7 +173,7 @@ def _merit(
             total += HIDDEN - gains[row, column]
     growth = height / expected[2]
     away = np.hypot(x - expected[0], 1.5 * (y - expected[1]))
-    moving = 0.12 * min(away / (0.3 * height), 1.0) + 0.15 * away / reach
+    moving = hold * (0.1 * min(away / (0.3 * height), 1.0) + 0.14 * away / height)
     gain = total / len(points)
     return max(gain, 0.0) * growth**2 + min(gain, 0.0) - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
 
@@ -168,7 +196,7 @@ def _scan(
     for row in range(-(2 * steps // 3), 2 * steps // 3 + 1):
         for column in range(-steps, steps + 1):
             x, y = expected[0] + column * stride, expected[1] + row * stride
-            merit = _merit(picture, owners, gains, depths, points, (x, y, height), expected, reach)
+            merit = _merit(picture, owners, gains, depths, points, (x, y, height), expected, FIRMLY)
             if merit > best_merit:
                 best[0], best[1], best_merit = x, y, merit
     return best
@@ -183,12 +211,12 @@ def _climb(
     points: Pixels,
     start: Pixels,
     expected: Pixels,
-    reach: float,
+    hold: float,
 ) -> tuple[float, Pixels]:
     """Pattern search: slide, move the top alone, or move the base alone."""
     moves = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 1.0), (0.0, 0.5, 1.0))
     place = (start[0], start[1], start[2])
-    best = _merit(picture, owners, gains, depths, points, place, expected, reach)
+    best = _merit(picture, owners, gains, depths, points, place, expected, hold)
     step = 2.0
     while step > 0.2:
         origin = place
@@ -197,7 +225,7 @@ def _climb(
                 tried = (origin[0] + dx * signed, origin[1] + dy * signed, origin[2] + taller * signed)
                 if tried[2] < 4 or abs(tried[2] / expected[2] - 1) > 0.25:
                     continue
-                merit = _merit(picture, owners, gains, depths, points, tried, expected, reach)
+                merit = _merit(picture, owners, gains, depths, points, tried, expected, hold)
                 if merit > best + 1e-4:
                     best, place = merit, tried
         if place == origin:

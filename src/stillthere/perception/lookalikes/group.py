@@ -14,7 +14,8 @@ from stillthere.perception import colours
 from stillthere.perception.follower import DEBUG
 from stillthere.perception.lookalikes import identity
 from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, small_lab
-from stillthere.perception.lookalikes.fit import Fitter, nearness
+from stillthere.perception.lookalikes.fit import Fitter
+from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
 from stillthere.perception.lookalikes.scout import Scout, confirm
@@ -102,12 +103,10 @@ class Group:
         fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
         before = self._after_camera(moment, believed)
         was_present, seen = self._present(), self.shares[:, 0]
-        expected = before + 0.8 * self.accounts[0].velocities * (seconds, seconds, 0) * (self.missed_s < COAST_S)[:, None]
+        expected = before + self.accounts[0].velocities * (seconds, seconds, 0) * (self.missed_s < COAST_S)[:, None]
         expected[:, 2] += np.clip(2 * (0.9 - seen), 0, 1) * blend(seconds, 0.1) * (self._usual_heights(expected) - expected[:, 2])
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)
-        # Those that were best seen choose first, so that a hidden one does not take their member.
-        order = np.lexsort((-seen, self.missed_s))
-        places, present = fitter.fit(expected, reach, order, was_present)
+        places, present = fitter.fit(expected, reach, seen, was_present)
         owners = fitter.owners(places, present)
         shares = fitter.shares(places, owners) * present[:, None]
         step = identity.Step(before, places, seen, shares[:, 0], self.missed_s > COAST_S, model.aspect, seconds)
@@ -128,7 +127,7 @@ class Group:
     def sightings(self) -> list[Sighting]:
         doubts, present = self._settle_doubts(), self._present()
         depth = nearness(self.places)
-        hides = (identity.overlaps(self.places, self.aspect) > 0) & (depth[:, None] > depth)
+        hides = (overlaps(self.places, self.aspect) > 0) & (depth[:, None] > depth)
         members = list(zip(self.ids, self.place_of, strict=True))
         return [
             Sighting(
@@ -197,7 +196,7 @@ class Group:
         """Have the model outline a member that stands clear, so that the looks stay current."""
         if moment.clock_s - self.portrayed_s < (0 if moment.thorough else PORTRAIT_EVERY_S):
             return
-        alone = identity.overlaps(self.places, self.aspect).max(axis=1) == 0
+        alone = overlaps(self.places, self.aspect).max(axis=1) == 0
         slow = np.linalg.norm(self.accounts[0].velocities, axis=1) < self.places[:, 2]
         clear = np.flatnonzero(alone & slow & (self.shares[:, 0] > 0.6))
         if clear.size:
@@ -209,7 +208,7 @@ class Group:
         """Once mixed-up members have parted, no more will be learned: hand the doubt on."""
         chances = identity.mixture(self.accounts).members[:, self.place_of]
         mixed = (chances > 0.01) & ~np.eye(len(self.ids), dtype=bool)
-        together = identity.overlaps(self.places[self.place_of], self.aspect) > 0.15
+        together = overlaps(self.places[self.place_of], self.aspect) > 0.15
         if not mixed.any() or (mixed & together).any() or not self._present().all():
             return {}
         certain = np.eye(len(self.ids))[self.place_of]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from stillthere.perception.lookalikes.fit import nearness
+from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.masks import Pixels
 from stillthere.perception.moment import blend
 
@@ -56,7 +56,7 @@ def advance(accounts: list[Account], step: Step) -> list[Account]:
             moved = (step.after - step.before[origin]) / step.seconds
             old = account.velocities[origin]
             # A place that is mostly hidden is a poor guide to its speed.
-            trust = np.clip(0.4 + 2 * np.minimum(step.seen_after, step.seen_before[origin]), 0, 1)
+            trust = np.clip(0.1 + 2 * np.minimum(step.seen_after, step.seen_before[origin]), 0, 1)
             velocities = old + blend(step.seconds, VELOCITY_S) * trust[:, None] * (moved - old)
             probability = account.probability * np.exp(-cost - _passing_through(origin, step))
             merged.setdefault(links, []).append(Account(probability, velocities, account.members[:, origin]))
@@ -78,15 +78,6 @@ def mixture(accounts: list[Account]) -> Account:
 def likeliest_places(accounts: list[Account]) -> Pixels:
     """The index of each member's place."""
     return linear_sum_assignment(mixture(accounts).members, maximize=True)[1]
-
-
-def overlaps(places: Pixels, aspect: float) -> Pixels:
-    """For each pair, how far they overlap in the picture, from 0 to 1."""
-    x, y, height = places.T
-    mean_height = (height[:, None] + height) / 2
-    across = 1 - np.abs(x[:, None] - x) / (aspect * mean_height)
-    down = 1 - np.abs(y[:, None] - y) / mean_height
-    return np.clip(across, 0, 1) * np.clip(down, 0, 1) * (1 - np.eye(len(places)))
 
 
 def _motion_costs(velocities: Pixels, step: Step) -> Pixels:
