@@ -114,8 +114,8 @@ class Filter:
 
     def _overrule(self, seen: dict[int, Sighting], told: dict[int, Correction], index: int) -> None:
         """Take out of the sightings what a person has contradicted, and put in what they saw."""
-        for target, box in list(self.impostors.items()):
-            if target in seen and seen[target].box.shared_area(box):
+        for target, last in list(self.impostors.items()):
+            if target in seen and seen[target].box.shared_area(last):
                 self.impostors[target] = seen.pop(target).box
             else:
                 del self.impostors[target]
@@ -127,8 +127,8 @@ class Filter:
         for target, correction in told.items():
             sighting = seen.pop(target, None)
             box = correction.box
-            holder = None if correction.holder is None else seen.get(correction.holder)
-            place = box or (holder.box if holder else None)
+            named = None if correction.holder is None else seen.get(correction.holder)
+            place = box or (named.box if named else None)
             if sighting and not (place and place.shared_area(sighting.box)):
                 self.impostors[target] = sighting.box
                 sighting = None

@@ -238,7 +238,8 @@ class Smoother:
 
     def _traced_back(self, stretch: Stretch) -> list[Estimate]:
         """The stretch as told by a pass that runs backwards from its ending."""
-        frames, corrections = [], []
+        frames: list[FrameSightings] = []
+        corrections: list[Correction] = []
         for at in range(self._run_up(stretch.end), stretch.start - 1, -1):
             frame = self._backwards(at, stretch.id)
             if at >= stretch.end:

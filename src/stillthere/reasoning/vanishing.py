@@ -66,7 +66,7 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     usual_s, width, cruise = USUAL_ROLL_S, ROLL_WIDTH, CRUISE_SHARE
     if braking > 0 and speed / braking < 2 * usual_s:
         usual_s, width, cruise = speed / braking, BRAKE_WIDTH, 0.0
-    rolls = []
+    rolls: list[Loose] = []
     for stop_s in STOP_TIMES_S:
         weight = 0.02 + exp(-((log((stop_s + 0.04) / (usual_s + 0.04)) / width) ** 2) / 2)
         rolls.append(_stopping(loose, stop_s * (1 - cruise), weight, len(rolls)))
@@ -93,7 +93,7 @@ def _drops(loose: Loose, track: Track, scene: Scene) -> list[Loose]:
     entry = next(n for n, share in enumerate(shares) if share >= 0.9 * max(shares))
     left = (_height(track) - (way[entry].y1 - loose.box.y1)) / size if vy > 0 else None
     loose.box = way[entry]
-    drops = []
+    drops: list[Loose] = []
     for sizes, weight in DROP_SIZES.items():
         if left is not None and left > -0.5:
             weight *= 0.1 + exp(-(((sizes - max(left, 0.0)) / 0.25) ** 2) / 2)
