@@ -29,6 +29,11 @@ class Cover:
     like_background: float
     merit: float
 
+    @property
+    def is_clear(self) -> bool:
+        """Good enough to overrule an earlier answer."""
+        return self.proposal.quality > 0.8 and self.hides > 0.7 and self.like_background < 0.4
+
 
 def find_cover(moment: Moment, places: Sequence[Mask], surroundings: Pixels | None) -> Cover | None:
     """`places` are where the whole object may be, the likeliest first."""

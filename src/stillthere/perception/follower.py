@@ -23,6 +23,7 @@ LASTING_MEMORY_S = 0.7
 COLOUR_MEMORY_S = 3.0
 SURROUNDINGS_MEMORY_S = 1.0
 import os
+
 DEBUG = os.environ.get("DEBUG")
 
 
@@ -48,7 +49,7 @@ class Follower:
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
         mask = proposal.mask
-        view = moment.view(window_for(mask.box, moment), around=mask.box)
+        view = cls.view_of(moment, mask.box)
         return cls(
             extent=Extent.of(mask),
             mask=mask,
@@ -87,8 +88,12 @@ class Follower:
         if self.mask and self.extent.visibility > WHOLE_SHARE:
             self.album.offer(moment, self.box)
 
+    @staticmethod
+    def view_of(moment: Moment, place: Box) -> View:
+        return moment.view(window_for(place, moment), around=place)
+
     def look(self, moment: Moment, place: Box) -> tuple[View, list[Proposal]]:
-        view = moment.view(window_for(place, moment), around=place)
+        view = self.view_of(moment, place)
         proposals = moment.segmenter.recall(view, self.memories)
         return view, [replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0]
 

@@ -11,11 +11,12 @@ from stillthere.core.boxes import Box
 from stillthere.core.prompts import Prompt
 from stillthere.perception.album import Album, Page
 from stillthere.perception.camera import CameraWatch
+from stillthere.perception.cast import Cast
 from stillthere.perception.clues import Clues
-from stillthere.perception.hiding import Hiding
 from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.glance import Template
+from stillthere.perception.hiding import Hiding
 from stillthere.perception.lookalikes.evidence import Backdrop
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.identity import Account
@@ -26,7 +27,7 @@ from stillthere.perception.sam.segmenter import Memory
 from stillthere.perception.search import Doubt, Search
 from stillthere.perception.stage import Stage
 
-_FOLLOWING = Album, Page, CameraWatch, Clues, Doubt, Extent, Follower, Hiding, Mask, Memory, Search, Stage, Template
+_FOLLOWING = Album, Page, CameraWatch, Cast, Clues, Doubt, Extent, Follower, Hiding, Mask, Memory, Search, Stage, Template
 _GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Scout
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Box, Prompt, *_FOLLOWING, *_GROUPS)}
 

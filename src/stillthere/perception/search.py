@@ -40,6 +40,8 @@ class Search:
     began_s: float
     looked_s: float
     last_box: Box
+    sure_likeness: float
+    """Above this a return is not questioned. Close rivals raise it."""
     routine_looks: int = 0
 
     @classmethod
@@ -51,7 +53,9 @@ class Search:
             for page in follower.album.pages
             for rival in clues.rivals_in(page.image, page.own_box, follower.extent.fill)
         ]
-        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box)
+        closest = max((colours.likeness(follower.colours, rival) for rival in rivals), default=0.0)
+        sure = min(max(closest + 0.15, 0.85), 0.95)
+        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box, sure)
 
     def run(
         self, moment: Moment, follower: Follower, place: Box, covers: Sequence[Mask], known: Box | None = None

@@ -18,7 +18,8 @@ from stillthere.core.prompts import Prompt
 from stillthere.core.seam import Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.perception.camera import CameraWatch, rescaled
-from stillthere.perception.masks import Pixels, resized, size_of
+from stillthere.perception.cast import Cast
+from stillthere.perception.masks import Pixels, resized, shrunk, size_of
 from stillthere.perception.moment import Moment
 from stillthere.perception.prompts import framed, margins_of, segment_box, segment_point
 from stillthere.perception.sam.engines import open_engine
@@ -56,7 +57,7 @@ class PixelSource:
         self._segmenter = Segmenter(open_engine(weights, device))
         self._thorough = quality == "best"
         self._prompts: list[Prompt] = []
-        self._stage = Stage(next_id=first_free_id or 1)
+        self._stage = Stage(Cast(next_id=first_free_id or 1))
         self._margins: dict[int, list[float]] = {}
         self._camera = CameraWatch()
         self._last_time: float | None = None
@@ -66,12 +67,12 @@ class PixelSource:
 
     @property
     def next_id(self) -> int:
-        return self._stage.next_id
+        return self._stage.cast.next_id
 
     def add(self, prompt: Prompt) -> None:
         """Point at one more object, or at a known one anew."""
         self._prompts.append(prompt)
-        self._stage.next_id = max(self._stage.next_id, prompt.id + 1)
+        self._stage.cast.next_id = max(self._stage.cast.next_id, prompt.id + 1)
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
         image = self._working_image(frame)
@@ -87,10 +88,9 @@ class PixelSource:
             drawn = prompt.box.scaled(across, down) if prompt.box else proposal.mask.box
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts = []
-        self._stage.last_image = image
         sightings = tuple(
             replace(seen, box=Box(*map(float, framed(seen.box, self._margins.get(seen.id)).scaled(1 / across, 1 / down))))
-            for seen in sorted(self._stage.sightings(), key=lambda seen: seen.id)
+            for seen in self._stage.sightings()
         )
         camera = rescaled(moment.camera, 1 / across)
         return FrameSightings(frame.index, frame.time, frame.size, sightings, camera)
@@ -138,8 +138,7 @@ class PixelSource:
 
 def _shrunk(image: Pixels) -> Pixels:
     size = size_of(image)
-    shrink = working_side(size) / max(size)
-    return resized(image, (max(round(size.width * shrink), 1), max(round(size.height * shrink), 1)))
+    return shrunk(image, working_side(size) / max(size))
 
 
 def _shrinkage(moment: Moment, frame: Frame) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from stillthere.perception import colours
 from stillthere.perception.camera import rescaled, warped
-from stillthere.perception.masks import Pixels, resized
+from stillthere.perception.masks import Mask, Pixels, shrunk
 from stillthere.perception.moment import Moment, blend
 
 BACKDROP_S = (0.5, 5.0)
@@ -64,5 +64,12 @@ class Backdrop:
 
 
 def small_lab(moment: Moment, shrink: float) -> Pixels:
-    size = max(round(moment.size.width * shrink), 1), max(round(moment.size.height * shrink), 1)
-    return colours.lab(resized(moment.image, size))
+    return colours.lab(shrunk(moment.image, shrink))
+
+
+def taken_by(masks: list[Mask], moment: Moment, like: Pixels) -> Pixels:
+    """The masks and a pixel around them, in a small picture."""
+    covered = np.zeros(like.shape[:2], bool)
+    for mask in masks:
+        covered |= mask.within(moment.picture, like.shape[1::-1]) > 0.3
+    return cv2.dilate(covered.astype(np.uint8), np.ones((3, 3)))

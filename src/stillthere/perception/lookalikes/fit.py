@@ -172,7 +172,7 @@ def _merit(
         if owner >= 0:
             total += HIDDEN - gains[row, column]
     growth = height / expected[2]
-    away = np.hypot(x - expected[0], 1.5 * (y - expected[1]))
+    away = np.hypot(x - expected[0], 2.2 * (y - expected[1]))
     moving = hold * (0.1 * min(away / (0.3 * height), 1.0) + 0.14 * away / height)
     gain = total / len(points)
     return max(gain, 0.0) * growth**2 + min(gain, 0.0) - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)

@@ -10,20 +10,17 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
-from stillthere.perception import colours
 from stillthere.perception.follower import DEBUG
 from stillthere.perception.lookalikes import identity
-from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, small_lab
+from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, taken_by
 from stillthere.perception.lookalikes.fit import Fitter
-from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.lookalikes.identity import Account
-from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
+from stillthere.perception.lookalikes.looks import Looks, Portrait
+from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.lookalikes.scout import Scout, confirm
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, blend
 
-MEMBER_PX = 36
-LARGEST_PICTURE_PX = 480
 MOST_MEMBERS = 10
 KEPT_STANCES = 150
 TOP_SPEED = 22.0
@@ -55,36 +52,8 @@ class Group:
     place_of: list[int] = field(default_factory=list)
     """For each member, the index of its likeliest place."""
     aspect: float = 1.0
-    scouted_s: float = 0.0
     portrayed_s: float = 0.0
     portraits_tried: int = 0
-
-    @classmethod
-    def around(cls, moment: Moment, mask: Mask, own_id: int, scout: Scout, name: NameMask) -> Group | None:
-        """The group of this object, if it has look-alikes and colour can tell them from the scene."""
-        shrink = min(MEMBER_PX / mask.box.area**0.5, LARGEST_PICTURE_PX / max(moment.size), 1)
-        lab = small_lab(moment, shrink)
-        bins, first = colours.bins_of(lab), Portrait.of(moment.image, mask)
-        taken = _taken([mask], moment, lab)
-        odds = colours.odds_table(first.colours, colours.histogram(bins[taken == 0]))[bins]
-        unclaimed = odds / (odds + 1) * (1 - taken)
-        others = scout.find(moment, first, unclaimed, shrink, mask.box.height * shrink, partly=True)
-        found = [mask, *(other for other in others if other.iou(mask) < 0.3)]
-        masks = _one_kind(moment, mask, found[1:])
-        if len(masks) < 2:
-            return None
-        others = masks[1:]
-        whole = [member for member in masks if any(member is seen for seen in found)]
-        looks = Looks([Portrait.of(moment.image, member) for member in whole])
-        taken = _taken(masks, moment, lab)
-        backdrop = Backdrop.learn(lab, shrink, taken)
-        odds = colours.odds_table(looks.mean().colours, backdrop.colours)[bins]
-        if not _stands_out(odds > 1.5, taken):
-            return None
-        group = cls(looks, backdrop, scout, aspect=looks.mean().aspect, portrayed_s=moment.clock_s)
-        for member_id, member in zip([own_id, *map(name, others)], masks, strict=True):
-            group._add(member_id, member)
-        return group
 
     def box_of(self, member_id: int) -> Box:
         return self._box(self.place_of[self.ids.index(member_id)])
@@ -117,7 +86,7 @@ class Group:
         self.missed_s = np.where(explained, 0, self.missed_s + seconds)
         self.place_of = identity.likeliest_places(self.accounts).tolist()
         taken = cv2.dilate((owners >= 0).astype(np.uint8), np.ones((5, 5)))
-        self.backdrop.update(moment, evidence, (taken | _taken(others, moment, taken)) if others else taken)
+        self.backdrop.update(moment, evidence, taken | taken_by(others, moment, taken))
         self._recruit(moment, model, evidence, taken, name)
         self._portray(moment, model)
         if DEBUG:
@@ -165,7 +134,7 @@ class Group:
             places[place] = box.center_x, box.y2, box.height
         return places * self.backdrop.shrink
 
-    def _add(self, member_id: int, mask: Mask) -> None:
+    def add(self, member_id: int, mask: Mask) -> None:
         box, count = mask.box, len(self.ids)
         place = np.array([box.center_x, box.y2, box.height]) * self.backdrop.shrink
         self.ids.append(member_id)
@@ -183,14 +152,13 @@ class Group:
 
     def _recruit(self, moment: Moment, model: Portrait, evidence: Evidence, taken: Pixels, name: NameMask) -> None:
         """Take in look-alikes that were hidden or out of the picture until now."""
-        if moment.clock_s - self.scouted_s < SCOUT_EVERY_S or len(self.ids) >= MOST_MEMBERS:
+        if len(self.ids) >= MOST_MEMBERS or not self.scout.is_due(moment, SCOUT_EVERY_S):
             return
-        self.scouted_s = moment.clock_s
         height = float(np.median(self.places[:, 2]))
         unclaimed = evidence.member * (1 - taken)
         for mask in self.scout.find(moment, model, unclaimed, self.backdrop.shrink, height):
             if all(self._box(place).iou(mask.box) < 0.5 for place in self.place_of):
-                self._add(name(mask), mask)
+                self.add(name(mask), mask)
 
     def _portray(self, moment: Moment, model: Portrait) -> None:
         """Have the model outline a member that stands clear, so that the looks stay current."""
@@ -217,34 +185,3 @@ class Group:
             member_id: tuple((self.ids[row], float(chances[row, column])) for row in np.flatnonzero(mixed[:, column]))
             for column, member_id in enumerate(self.ids)
         }
-
-
-def _one_kind(moment: Moment, own: Mask, others: list[Mask]) -> list[Mask]:
-    """The object and its look-alikes. Where a hand hides part of one, the fullest fills it in."""
-    masks = [own, *others]
-    portraits = [Portrait.of(moment.image, mask) for mask in masks]
-    support = [
-        mask.solidity() * 4
-        + sum(resembles(portrait, other) for other in portraits)
-        + sum(completed(other, mask) is not None for other in masks)
-        for mask, portrait in zip(masks, portraits, strict=True)
-    ]
-    model = int(np.argmax(support))
-    wholes = [
-        mask if resembles(portraits[model], portrait) else completed(mask, masks[model])
-        for mask, portrait in zip(masks, portraits, strict=True)
-    ]
-    return [whole for whole in wholes if whole][:MOST_MEMBERS] if wholes[0] else []
-
-
-def _taken(masks: list[Mask], moment: Moment, like: Pixels) -> Pixels:
-    covered = sum(mask.within(moment.picture, like.shape[1::-1]) for mask in masks)
-    return cv2.dilate((np.asarray(covered) > 0.3).astype(np.uint8), np.ones((3, 3)))
-
-
-def _stands_out(chosen: Pixels, taken: Pixels) -> bool:
-    inside = cv2.erode(taken, np.ones((5, 5))) > 0
-    around = (cv2.dilate(taken, np.ones((15, 15))) > 0) & (taken == 0)
-    if DEBUG:
-        print("   stands out", chosen[inside].mean(), chosen[around].mean())
-    return bool(inside.any() and around.any() and chosen[inside].mean() - chosen[around].mean() > 0.65)

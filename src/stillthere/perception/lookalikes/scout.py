@@ -33,6 +33,10 @@ class Scout:
     """Colour and outline suggest places, and the model's mask confirms them."""
 
     refusals: list[Refusal] = field(default_factory=list)
+    last_s: float | None = None
+
+    def is_due(self, moment: Moment, every_s: float) -> bool:
+        return self.last_s is None or moment.clock_s - self.last_s >= every_s
 
     def find(
         self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float, partly: bool = False
@@ -41,6 +45,7 @@ class Scout:
 
         With `partly`, the model itself may be partly hidden, so other outlines pass too.
         """
+        self.last_s = moment.clock_s
         found: list[Mask] = []
         for small_box in _suggestions(model, unclaimed, height):
             box = small_box.scaled(1 / shrink, 1 / shrink)

@@ -1,0 +1,66 @@
+"""Start a group where an object turns out to have look-alikes."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from stillthere.perception import colours
+from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
+from stillthere.perception.lookalikes.group import MOST_MEMBERS, Group, NameMask
+from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
+from stillthere.perception.lookalikes.scout import Scout
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.moment import Moment
+
+MEMBER_PX = 36
+LARGEST_PICTURE_PX = 480
+
+
+def found_group(moment: Moment, own: Mask, own_id: int, scout: Scout, name: NameMask) -> Group | None:
+    """None where the object has no look-alikes, or colour cannot tell them from the scene."""
+    shrink = min(MEMBER_PX / own.box.area**0.5, LARGEST_PICTURE_PX / max(moment.size), 1)
+    lab = small_lab(moment, shrink)
+    bins, first = colours.bins_of(lab), Portrait.of(moment.image, own)
+    taken = taken_by([own], moment, lab)
+    odds = colours.odds_table(first.colours, colours.histogram(bins[taken == 0]))[bins]
+    unclaimed = odds / (odds + 1) * (1 - taken)
+    others = scout.find(moment, first, unclaimed, shrink, own.box.height * shrink, partly=True)
+    seen = [own, *(other for other in others if other.iou(own) < 0.3)]
+    members = _of_one_kind(moment, seen)
+    if len(members) < 2:
+        return None
+    whole = (member for member in members if any(member is mask for mask in seen))
+    looks = Looks([Portrait.of(moment.image, member) for member in whole])
+    taken = taken_by(members, moment, lab)
+    backdrop = Backdrop.learn(lab, shrink, taken)
+    odds = colours.odds_table(looks.mean().colours, backdrop.colours)[bins]
+    if not _stands_out(odds > 1.5, taken):
+        return None
+    group = Group(looks, backdrop, scout, aspect=looks.mean().aspect, portrayed_s=moment.clock_s)
+    for member_id, member in zip([own_id, *map(name, members[1:])], members, strict=True):
+        group.add(member_id, member)
+    return group
+
+
+def _of_one_kind(moment: Moment, masks: list[Mask]) -> list[Mask]:
+    """The first mask and those like it. Where a hand hides part of one, the fullest fills it in."""
+    portraits = [Portrait.of(moment.image, mask) for mask in masks]
+    support = [
+        mask.solidity() * 4
+        + sum(resembles(portrait, other) for other in portraits)
+        + sum(completed(other, mask) is not None for other in masks)
+        for mask, portrait in zip(masks, portraits, strict=True)
+    ]
+    model = int(np.argmax(support))
+    wholes = [
+        mask if resembles(portraits[model], portrait) else completed(mask, masks[model])
+        for mask, portrait in zip(masks, portraits, strict=True)
+    ]
+    return [whole for whole in wholes if whole][:MOST_MEMBERS] if wholes[0] else []
+
+
+def _stands_out(chosen: Pixels, taken: Pixels) -> bool:
+    inside = cv2.erode(taken, np.ones((5, 5))) > 0
+    around = (cv2.dilate(taken, np.ones((15, 15))) > 0) & (taken == 0)
+    return bool(inside.any() and around.any() and chosen[inside].mean() - chosen[around].mean() > 0.65)

@@ -1,0 +1,61 @@
+"""Take hidden objects back when they show, and think again about doubtful returns."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+
+from stillthere.core.boxes import Box
+from stillthere.perception.cast import Cast
+from stillthere.perception.masks import Mask
+from stillthere.perception.moment import Moment
+from stillthere.perception.search import Doubt
+
+DOUBT_S = 10.0
+BETTER_BY = 0.04
+
+
+def take_back(cast: Cast, moment: Moment, believed: Mapping[int, Box]) -> None:
+    for object_id in list(cast.doubts):
+        _reconsider(cast, moment, object_id)
+    for object_id in cast.wanted():
+        if object_id in cast.searches:
+            _search(cast, moment, object_id, believed.get(object_id))
+
+
+def _search(cast: Cast, moment: Moment, object_id: int, believed: Box | None) -> None:
+    follower, search = cast.followers[object_id], cast.searches[object_id]
+    follower.extent.box = cast.in_cover(object_id)
+    find = search.run(moment, follower, believed or follower.box, _covers_of(cast, object_id))
+    if find is None:
+        return
+    if find.likeness < search.sure_likeness and object_id in cast.targets:
+        doubt = Doubt(copy.deepcopy(follower), search, find.likeness, moment.clock_s + DOUBT_S)
+        cast.doubts.setdefault(object_id, doubt)
+    follower.take(moment, find.view, find.proposal, find.hidden_at)
+    cast.shown_again(object_id)
+
+
+def _covers_of(cast: Cast, object_id: int) -> list[Mask]:
+    """All that it may come out of: its covers, their look-alikes, and where its cover stood."""
+    holders = cast.chain(object_id)[1:]
+    holders += [member for i in holders if (group := cast.group_of(i)) for member in group.ids]
+    covers = [cast.whole_mask(holder) for holder in dict.fromkeys(holders)]
+    return [*covers, Mask.filling(cast.hidings[object_id].stood)] if holders else []
+
+
+def _reconsider(cast: Cast, moment: Moment, object_id: int) -> None:
+    """Change over to a better likeness, should one turn up."""
+    doubt, current = cast.doubts[object_id], cast.followers[object_id]
+    earlier = doubt.follower
+    earlier.step(moment)
+    if current.mask and current.segmented_s == moment.clock_s:
+        doubt.likeness = max(doubt.likeness, earlier.likeness(moment, current.mask))
+    if doubt.likeness >= doubt.search.sure_likeness or moment.clock_s > doubt.until_s:
+        del cast.doubts[object_id]
+        return
+    find = doubt.search.run(moment, earlier, earlier.box, [], known=current.box)
+    if find and find.likeness > doubt.likeness + BETTER_BY:
+        earlier.take(moment, find.view, find.proposal, find.hidden_at)
+        cast.followers[object_id] = cast.doubts.pop(object_id).follower
+        cast.shown_again(object_id)
