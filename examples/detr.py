@@ -35,7 +35,8 @@ def load_detector():
     for key, tensor in load_file(hf_hub_download(NAME, "model.safetensors")).items():
         for old, new in BACKBONE_NAMES.items() if ".backbone." in key else ():
             key = re.sub(old, new, key)
-        weights[key] = tensor
+        if not key.endswith("num_batches_tracked"):
+            weights[key] = tensor
     return DetrForObjectDetection.from_pretrained(None, config=config, state_dict=weights).eval()
 
 

@@ -108,6 +108,18 @@ def test_what_walks_out_is_outside_and_what_vanishes_is_lost(tmp_path, live):
 
 
 @MODES
+@pytest.mark.parametrize("others", [0, 2])
+def test_a_table_does_not_hold_what_was_seen_on_it(tmp_path, live, others):
+    still = {f"cup{n}": Box.around(400 + 80 * n, 300, 40, 60) for n in range(others)}
+    frames = [{"table": Box(50, 200, 600, 450), **still} for _ in range(200)]
+    for found in frames[:40]:
+        found["ball"] = Box.around(150, 300, 30, 30)
+    result = follow(tmp_path, frames, labelled=True, live=live)
+    ball = target_at(result, 0, frames[0]["ball"])
+    assert {row.state for row in result.rows(ball)} == {"visible", "occluded", "lost"}
+
+
+@MODES
 @pytest.mark.parametrize("speed", [8, 30])
 def test_a_fast_ball_that_bounces_stays_one_object(tmp_path, live, speed):
     keys = [(turn * 480 // speed, 80 + 480 * (turn % 2), 200) for turn in range(10)]

@@ -8,6 +8,7 @@ from stillthere.association.geometry import (
     Flags,
     Floats,
     Ints,
+    areas,
     shares_within,
     sides,
     strongest_of_each,
@@ -20,6 +21,7 @@ ROOM = 1.3
 """How much wider and taller than its contents a holder of no other class is, at the least."""
 FOOTPRINT = 0.6
 """How deep a holder's base looks, at the most, in its own widths."""
+WHOLLY = 0.95
 SLACK = 0.05
 """How far from a cover, in its sizes, the edge of a box that it cuts may lie."""
 
@@ -35,11 +37,16 @@ def find_cover(boxes: Floats, seen: Flags) -> tuple[Floats, Ints]:
     own, other = boxes[rows], boxes[columns]
     shares = shares_within(own, other)
     # A box that is detected while wholly within a larger one has to be in front of it.
-    behind = (shares > 0) & (~seen[rows] | ((other[:, 3] > own[:, 3]) & (shares < 0.95)))
+    # With several such, it is a backdrop, as a table is, and hides nothing.
+    in_front = seen[rows] & (shares >= WHOLLY)
+    backdrop = np.bincount(columns[in_front], minlength=len(boxes)) > 2  # Each lies within itself.
+    behind = (shares > 0) & ~in_front & ~backdrop[columns]
+    behind &= ~seen[rows] | (other[:, 3] > own[:, 3])
     rows, columns, shares = rows[behind], columns[behind], shares[behind]
     clear = np.bincount(rows, np.log1p(-np.minimum(shares, 1 - 1e-9)), len(boxes))
     main = np.full(len(boxes), -1)
-    best = strongest_of_each(rows, shares)
+    # Of two that cover it alike, the tighter one is the likelier.
+    best = strongest_of_each(rows, shares - 0.02 * np.log(areas(other[behind])))
     main[rows[best]] = columns[best]
     return -np.expm1(clear), main
 

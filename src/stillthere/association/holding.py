@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from stillthere.association.confidence import BLINK_S, CREDIBLE
-from stillthere.association.cover import could_hold, of_other_classes
+from stillthere.association.cover import WHOLLY, could_hold, of_other_classes
 from stillthere.association.geometry import Flags, Floats, touching_pairs, where
 from stillthere.association.shelters import Shelters
 from stillthere.association.whereabouts import Moment
@@ -113,9 +113,27 @@ class Holdings:
                 continue
             # A flickering box beside a larger look-alike is more often a mistake than its contents.
             steady = objects.confidence[inner] >= CREDIBLE and objects.missing_s[inner] > BLINK_S
-            if (steady or of_other_classes(kind, cover_kind)) and objects.id[inner] not in exempt:
-                entering.append((int(objects.id[inner]), box))
+            target = int(objects.id[inner])
+            if (
+                (steady or of_other_classes(kind, cover_kind))
+                and target not in exempt
+                and target not in self.open
+                and not self._was_in_front(target, objects.id[outer])
+            ):
+                entering.append((target, box))
         return entering
+
+    def _was_in_front(self, target: int, other: int) -> bool:
+        """Whether it has only ever been seen against the other, like a thing on a table."""
+        times = []
+        for moment in self._recent:
+            objects = moment.objects
+            own, back = (objects.box[objects.seen & (objects.id == key)] for key in (target, other))
+            if len(own) and len(back):
+                if Box(*own[0].tolist()).share_within(Box(*back[0].tolist())) < WHOLLY:
+                    return False
+                times.append(moment.time)
+        return bool(times) and abs(times[-1] - times[0]) >= LEAD_IN_S
 
     def _begin(self, target: int, place: Box) -> None:
         sighted = [
