@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box
 from stillthere.perception.glance import TEMPLATE_PX, Template
-from stillthere.perception.masks import Mask, Pixels, resized, shrunk
+from stillthere.perception.masks import Mask, Pixels, resized
 from stillthere.perception.moment import Moment
 
 PAGES = 5
@@ -51,7 +51,7 @@ class Album:
         if self.pages and moment.clock_s - self.pages[-1].taken_s < PAGE_EVERY_S:
             return
         shrink = min(TEMPLATE_PX / box.area**0.5, 1)
-        page = Page(shrunk(moment.image, shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture)
+        page = Page(moment.pyramid.shrunk(shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture)
         self.pages = [*self.pages[1 - PAGES :], page]
 
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:

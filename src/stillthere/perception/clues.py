@@ -78,6 +78,8 @@ class Clues:
     def best(self, moment: Moment, follower: Follower, near: Sequence[Box], known: Box | None) -> Box | None:
         """The place with the most new telling pixels, if it has enough. Near places come first."""
         self._update(moment, known)
+        if not self.fresh.any():
+            return None
         extent, shrink = follower.extent, self.shrink
         size = max(round(extent.width * shrink), 1), max(round(extent.height * shrink), 1)
         counts = cv2.boxFilter(self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
@@ -101,7 +103,7 @@ class Clues:
         return float((inside * self.moving_others).sum() / max(inside.sum() * telling, 1e-6))
 
     def _update(self, moment: Moment, known: Box | None) -> None:
-        now = self.telling[_bins(shrunk(moment.image, self.shrink))].astype(np.uint8)
+        now = self.telling[_bins(moment.pyramid.shrunk(self.shrink))].astype(np.uint8)
         motion = rescaled(moment.camera, self.shrink)
         self.others = warped(self.others, motion, cv2.INTER_NEAREST)
         self.moving_others = _carried_on(warped(self.moving_others, motion, cv2.INTER_NEAREST), now)
@@ -135,6 +137,8 @@ def _spread(pixels: Pixels) -> Pixels:
 
 def _carried_on(before: Pixels, now: Pixels) -> Pixels:
     """Share each known patch's area out over what it has become, so that growth dilutes it."""
+    if not before.any():
+        return before
     count, labels = cv2.connectedComponents(now)
     area = np.bincount(labels.ravel(), minlength=count)
     nearest = np.where(labels > 0, labels, cv2.dilate(labels.astype(np.float32), np.ones((5, 5))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy.ndimage import gaussian_filter
 
 from stillthere.perception.masks import Mask, Pixels, crop, size_of
@@ -18,15 +19,27 @@ def lab(image: Pixels) -> Pixels:
     return cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
 
 
+def _hue_table() -> Pixels:
+    """A hue's bin by lightness and value. Dividing by lightness keeps a shadow from changing it."""
+    light, value = np.mgrid[:256, :256]
+    return np.clip((value - 128) * 30 / (light + 60) + 16.5, 0, 31).astype(np.int32)
+
+
+_HUE_BINS = _hue_table()
+
+
 def bins_of(lab_image: Pixels) -> Pixels:
-    """Each pixel's bin. Hue is divided by lightness, so that a shadow changes it little."""
-    light = lab_image[..., 0].astype(np.float32)
-    gain = 30 / (light + 60)
-    a, b = (
-        np.clip((lab_image[..., axis] - np.float32(128)) * gain + 16.5, 0, 31).astype(np.int32)
-        for axis in (1, 2)
-    )
-    return ((lab_image[..., 0] >> 4).astype(np.int32) << 10) + (a << 5) + b
+    return _look_up(np.ascontiguousarray(lab_image), _HUE_BINS)
+
+
+@njit(cache=True)
+def _look_up(lab_image: Pixels, hue_bins: Pixels) -> Pixels:
+    bins = np.empty(lab_image.shape[:2], np.int32)
+    for row in range(bins.shape[0]):
+        for column in range(bins.shape[1]):
+            light, a, b = lab_image[row, column, 0], lab_image[row, column, 1], lab_image[row, column, 2]
+            bins[row, column] = ((light >> 4) << 10) + (hue_bins[light, a] << 5) + hue_bins[light, b]
+    return bins
 
 
 def histogram(bins: Pixels) -> Pixels:

@@ -141,9 +141,12 @@ def shrunk(image: Pixels, factor: float) -> Pixels:
     return resized(image, (max(round(width * factor), 1), max(round(height * factor), 1)))
 
 
+def halved(image: Pixels) -> Pixels:
+    return cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))
+
+
 def resized(image: Pixels, size: tuple[int, int]) -> Pixels:
     """Resize without aliasing. OpenCV's area filter is quick only for whole factors."""
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        half = (image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2
-        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
+        image = halved(image)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)

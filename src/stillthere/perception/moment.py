@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
-from stillthere.perception.masks import Pixels, size_of
+from stillthere.perception.masks import Pixels
+from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.segmenter import Segmenter, View
 
 
@@ -15,7 +16,7 @@ from stillthere.perception.sam.segmenter import Segmenter, View
 class Moment:
     """Inside perception, all places are in pixels of `image`."""
 
-    image: Pixels
+    pyramid: Pyramid
     clock_s: float
     """Time since the first frame. It rises also when the video runs backwards."""
     step_s: float
@@ -36,8 +37,12 @@ class Moment:
         return self.views[-1]
 
     @property
+    def image(self) -> Pixels:
+        return self.pyramid.image
+
+    @property
     def size(self) -> Size:
-        return size_of(self.image)
+        return self.pyramid.size
 
     @property
     def picture(self) -> Box:

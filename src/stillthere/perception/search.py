@@ -86,9 +86,9 @@ class Search:
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so the believed place gets a look now and then."""
         hidden_s = moment.clock_s - self.began_s
-        longest_s = 1.5 if self.clues.are_telling else 0.12
+        longest_s = 3.0 if self.clues.are_telling else 0.12
         waited_s = moment.clock_s - self.looked_s
-        return moment.thorough or waited_s >= min(max(hidden_s / 2, 0.06), longest_s)
+        return moment.thorough or waited_s >= min(max(0.7 * hidden_s, 0.1), longest_s)
 
     def _routine_spot(self, moment: Moment, place: Box) -> Box:
         """Where colour tells little, every other look sweeps the picture, nearest tiles first."""

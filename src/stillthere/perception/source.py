@@ -22,6 +22,7 @@ from stillthere.perception.cast import Cast
 from stillthere.perception.masks import Pixels, resized, shrunk, size_of
 from stillthere.perception.moment import Moment
 from stillthere.perception.prompts import framed, margins_of, segment_box, segment_point
+from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.engines import open_engine
 from stillthere.perception.sam.segmenter import Proposal, Segmenter
 from stillthere.perception.sam.weights import find_weights
@@ -75,10 +76,10 @@ class PixelSource:
         self._stage.cast.next_id = max(self._stage.cast.next_id, prompt.id + 1)
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
-        image = self._working_image(frame)
+        pyramid = Pyramid(self._working_image(frame))
         step_s = 0.0 if self._last_time is None else abs(frame.time - self._last_time)
         self._last_time, self._clock_s = frame.time, self._clock_s + step_s
-        moment = self._moment(image, step_s, self._camera.measure(image, self._stage.boxes()))
+        moment = self._moment(pyramid, step_s, self._camera.measure(pyramid, step_s, self._stage.boxes()))
         across, down = _shrinkage(moment, frame)
         places = {i: belief.box.scaled(across, down) for i, belief in believed.items() if belief.box}
         self._stage.step(moment, places)
@@ -97,7 +98,7 @@ class PixelSource:
 
     def outline(self, frame: Frame, prompt: Prompt) -> tuple[Box, list[Pixels]]:
         """What a prompt would select: its box, and its outline as polygons."""
-        moment = self._moment(_shrunk(frame.image), 0.0, STILL_CAMERA)
+        moment = self._moment(Pyramid(_shrunk(frame.image)), 0.0, STILL_CAMERA)
         mask, shrinkage = _segment(moment, frame, prompt).mask, np.array(_shrinkage(moment, frame))
         contours, _ = cv2.findContours(mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         corner = np.array([mask.x, mask.y]) + 0.5
@@ -125,8 +126,8 @@ class PixelSource:
         self._stage, self._camera = rebuild(snapshot["stage"]), rebuild(snapshot["camera"])
         self._last_time, self._clock_s = snapshot["last_time"], snapshot["clock_s"]
 
-    def _moment(self, image: Pixels, step_s: float, camera: CameraMotion) -> Moment:
-        return Moment(image, self._clock_s, step_s, camera, self._segmenter, self._thorough)
+    def _moment(self, pyramid: Pyramid, step_s: float, camera: CameraMotion) -> Moment:
+        return Moment(pyramid, self._clock_s, step_s, camera, self._segmenter, self._thorough)
 
     def _working_image(self, frame: Frame) -> Pixels:
         """The frame at the size of the first one. It is kept, so it must not be the caller's."""

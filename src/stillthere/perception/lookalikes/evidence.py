@@ -6,28 +6,33 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from stillthere.perception import colours
 from stillthere.perception.camera import rescaled, warped
-from stillthere.perception.masks import Mask, Pixels, shrunk
+from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, blend
 
 BACKDROP_S = (0.5, 5.0)
 """One picture keeps up with the light, and one outlasts a hand at rest."""
 SCENE_COLOURS_S = 1.0
-LAB_WEIGHTS = np.array([[0.5, 1, 1]], np.float32)
 SAME_COLOUR = 14.0
 """A distance in Lab, summed over the channels, that noise and soft shadows stay under."""
 
 
+MEMBER, EMPTY = 3, 4
+
+
 @dataclass(frozen=True)
 class Evidence:
-    lab: Pixels
+    layers: Pixels
+    """For each pixel: its Lab colour, the probability that it shows a MEMBER, and how surely it
+    shows the EMPTY scene, so that no member can stand there."""
     bins: Pixels
-    member: Pixels
-    """The probability that a pixel shows a member."""
-    empty: Pixels
-    """How surely a pixel shows the empty scene, so that no member can stand there."""
+
+    @property
+    def member(self) -> Pixels:
+        return self.layers[..., MEMBER]
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Backdrop:
     shrink: float
     labs: list[Pixels]
     colours: Pixels
+    colours_age_s: float = 0.0
 
     @classmethod
     def learn(cls, lab_image: Pixels, shrink: float, taken: Pixels) -> Backdrop:
@@ -46,25 +52,59 @@ class Backdrop:
     def weigh(self, moment: Moment, member_colours: Pixels) -> Evidence:
         self.labs = [warped(old, rescaled(moment.camera, self.shrink)) for old in self.labs]
         lab_image = small_lab(moment, self.shrink)
-        bins, lab = colours.bins_of(lab_image), lab_image.astype(np.float32)
-        distance = np.minimum(*(cv2.transform(cv2.absdiff(lab, old), LAB_WEIGHTS) for old in self.labs))
-        unchanged = np.clip(2 - distance / np.float32(SAME_COLOUR), 0, 1)
-        # A pixel that has kept the backdrop's colour needs better odds to count as a member.
-        odds = colours.odds_table(member_colours, self.colours)[bins] / (1 + 4 * unchanged)
-        member = odds / (odds + 1.5)
-        return Evidence(lab, bins, member, unchanged * (1 - member))
+        bins, odds = colours.bins_of(lab_image), colours.odds_table(member_colours, self.colours)
+        return Evidence(_weigh(lab_image, bins, odds, *self.labs), bins)
 
     def update(self, moment: Moment, evidence: Evidence, taken: Pixels) -> None:
-        # Pixels in the members' colours stay out: they may be a member that was not found yet.
-        free = ((taken == 0) & (evidence.member < 0.7)).astype(np.uint8)
         for old, memory_s in zip(self.labs, BACKDROP_S, strict=True):
-            cv2.accumulateWeighted(evidence.lab, old, blend(moment.step_s, memory_s), free)
-        scene = colours.histogram(evidence.bins[::2, ::2][taken[::2, ::2] == 0])
-        self.colours = self.colours + blend(moment.step_s, SCENE_COLOURS_S) * (scene - self.colours)
+            _absorb(old, evidence.layers, taken, blend(moment.step_s, memory_s))
+        self.colours_age_s += moment.step_s
+        if self.colours_age_s > SCENE_COLOURS_S / 6:
+            scene = colours.histogram(evidence.bins[taken == 0])
+            self.colours = self.colours + blend(self.colours_age_s, SCENE_COLOURS_S) * (scene - self.colours)
+            self.colours_age_s = 0.0
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def colour_distance(image: Pixels, row: int, column: int, light: float, a: float, b: float) -> float:
+    """Lightness counts half, since shadows change it."""
+    return 0.5 * abs(image[row, column, 0] - light) + abs(image[row, column, 1] - a) + abs(image[row, column, 2] - b)
+
+
+@njit(cache=True, fastmath=True)
+def _weigh(lab: Pixels, bins: Pixels, odds: Pixels, recent: Pixels, lasting: Pixels) -> Pixels:
+    layers = np.empty((*bins.shape, 5), np.float32)
+    for row in range(bins.shape[0]):
+        for column in range(bins.shape[1]):
+            for channel in range(3):
+                layers[row, column, channel] = lab[row, column, channel]
+            light, a, b = layers[row, column, 0], layers[row, column, 1], layers[row, column, 2]
+            distance = min(
+                colour_distance(recent, row, column, light, a, b),
+                colour_distance(lasting, row, column, light, a, b),
+            )
+            unchanged = min(max(2 - distance / SAME_COLOUR, 0.0), 1.0)
+            # A pixel that has kept the backdrop's colour needs better odds to count as a member.
+            chance = odds[bins[row, column]]
+            member = chance / (chance + 1.5 * (1 + 4 * unchanged))
+            layers[row, column, MEMBER] = member
+            layers[row, column, EMPTY] = unchanged * (1 - member)
+    return layers
+
+
+@njit(cache=True, fastmath=True)
+def _absorb(backdrop: Pixels, layers: Pixels, taken: Pixels, weight: float) -> None:
+    for row in range(taken.shape[0]):
+        for column in range(taken.shape[1]):
+            # Pixels in the members' colours stay out: they may be a member that was not found yet.
+            if not taken[row, column] and layers[row, column, MEMBER] < 0.7:
+                for channel in range(3):
+                    change = layers[row, column, channel] - backdrop[row, column, channel]
+                    backdrop[row, column, channel] += weight * change
 
 
 def small_lab(moment: Moment, shrink: float) -> Pixels:
-    return colours.lab(shrunk(moment.image, shrink))
+    return colours.lab(moment.pyramid.shrunk(shrink))
 
 
 def taken_by(masks: list[Mask], moment: Moment, like: Pixels) -> Pixels:

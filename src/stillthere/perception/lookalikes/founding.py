@@ -34,10 +34,10 @@ def found_group(moment: Moment, own: Mask, own_id: int, scout: Scout, name: Name
     looks = Looks([Portrait.of(moment.image, member) for member in whole])
     taken = taken_by(members, moment, lab)
     backdrop = Backdrop.learn(lab, shrink, taken)
-    odds = colours.odds_table(looks.mean().colours, backdrop.colours)[bins]
+    odds = colours.odds_table(looks.mean.colours, backdrop.colours)[bins]
     if not _stands_out(odds > 1.5, taken):
         return None
-    group = Group(looks, backdrop, scout, aspect=looks.mean().aspect, portrayed_s=moment.clock_s)
+    group = Group(looks, backdrop, scout, aspect=looks.mean.aspect, portrayed_s=moment.clock_s)
     for member_id, member in zip([own_id, *map(name, members[1:])], members, strict=True):
         group.add(member_id, member)
     return group

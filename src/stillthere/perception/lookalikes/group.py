@@ -31,7 +31,8 @@ PATIENCE_S = 0.12
 COAST_S = 0.35
 """For this long a member that vanished goes on by its own motion, and then with its cover."""
 SCOUT_EVERY_S = 0.2
-PORTRAIT_EVERY_S = 0.8
+FIRST_PORTRAIT_S = 0.8
+PORTRAIT_EVERY_S = 4.0
 
 NameMask = Callable[[Mask], int]
 
@@ -63,11 +64,11 @@ class Group:
         return bool(self._present()[self.place_of[self.ids.index(member_id)]])
 
     def whole_mask(self, member_id: int) -> Mask:
-        return Mask(0, 0, self.looks.mean().inside > 0).fitted(self.box_of(member_id))
+        return Mask(0, 0, self.looks.mean.inside > 0).fitted(self.box_of(member_id))
 
     def step(self, moment: Moment, believed: Mapping[int, Box], others: list[Mask], name: NameMask) -> None:
         """Move on by one frame. `believed` says where the absent members are hiding."""
-        model = self.looks.mean()
+        model = self.looks.mean
         evidence = self.backdrop.weigh(moment, model.colours)
         fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
         before = self._after_camera(moment, believed)
@@ -162,7 +163,7 @@ class Group:
 
     def _portray(self, moment: Moment, model: Portrait) -> None:
         """Have the model outline a member that stands clear, so that the looks stay current."""
-        if moment.clock_s - self.portrayed_s < (0 if moment.thorough else PORTRAIT_EVERY_S):
+        if moment.clock_s - self.portrayed_s < (0 if moment.thorough else min(FIRST_PORTRAIT_S * 2.0 ** min(self.portraits_tried, 9), PORTRAIT_EVERY_S)):
             return
         alone = overlaps(self.places, self.aspect).max(axis=1) == 0
         slow = np.linalg.norm(self.accounts[0].velocities, axis=1) < self.places[:, 2]
@@ -170,7 +171,7 @@ class Group:
         if clear.size:
             self.portrayed_s, self.portraits_tried = moment.clock_s, self.portraits_tried + 1
             if mask := confirm(moment, model, self._box(clear[self.portraits_tried % clear.size])):
-                self.looks.add(Portrait.of(moment.image, mask))
+                self.looks = self.looks.with_one_more(Portrait.of(moment.image, mask))
 
     def _settle_doubts(self) -> dict[int, tuple[tuple[int, float], ...]]:
         """Once mixed-up members have parted, no more will be learned: hand the doubt on."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -30,15 +31,16 @@ class Portrait:
         return cls(mask.within(box, size), shading, colours.colours_in(image, mask), box.width / box.height)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Looks:
     """The mean of several portraits, in which fingers and tilts average out."""
 
-    portraits: list[Portrait] = field(default_factory=list)
+    portraits: list[Portrait]
 
-    def add(self, portrait: Portrait) -> None:
-        self.portraits = [*self.portraits[1 - KEPT_VIEWS :], portrait]
+    def with_one_more(self, portrait: Portrait) -> Looks:
+        return Looks([*self.portraits[1 - KEPT_VIEWS :], portrait])
 
+    @cached_property
     def mean(self) -> Portrait:
         inside = np.stack([portrait.inside for portrait in self.portraits])
         shading = np.stack([portrait.shading for portrait in self.portraits])
