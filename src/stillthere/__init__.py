@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from stillthere.core.estimates import State
     from stillthere.core.prompts import Correction
     from stillthere.core.rows import Row, TrackedFrame
+    from stillthere.detection.base import Detections, Detector
+    from stillthere.detection.loading import load_detector
     from stillthere.detection.margin import LargeMarginEmbedding
+    from stillthere.detection.running import detect
+    from stillthere.detection.teaching import teach
     from stillthere.drawing.rendering import render
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.events import Event
@@ -25,6 +29,8 @@ __all__ = [
     "Box",
     "BoxTracker",
     "Correction",
+    "Detections",
+    "Detector",
     "Event",
     "InputError",
     "LargeMarginEmbedding",
@@ -36,10 +42,13 @@ __all__ = [
     "TrackedBoxes",
     "TrackedFrame",
     "Tracker",
+    "detect",
+    "load_detector",
     "open_video",
     "read_result",
     "reason",
     "render",
+    "teach",
     "track",
     "track_detections",
     "track_project",
@@ -50,6 +59,8 @@ _HOMES = {
     "Box": "core.boxes",
     "BoxTracker": "tracking.box_tracker",
     "Correction": "core.prompts",
+    "Detections": "detection.base",
+    "Detector": "detection.base",
     "Event": "tracking.events",
     "InputError": "core.errors",
     "LargeMarginEmbedding": "detection.margin",
@@ -61,10 +72,13 @@ _HOMES = {
     "TrackedBoxes": "tracking.box_tracker",
     "TrackedFrame": "core.rows",
     "Tracker": "tracking.tracker",
+    "detect": "detection.running",
+    "load_detector": "detection.loading",
     "open_video": "video.opening",
     "read_result": "tracking.result",
     "reason": "tracking.stored",
     "render": "drawing.rendering",
+    "teach": "detection.teaching",
     "track": "tracking.run",
     "track_detections": "tracking.from_boxes",
     "track_project": "tracking.projects.running",

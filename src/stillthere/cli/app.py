@@ -21,6 +21,8 @@ COMMANDS: tuple[str, ...] = (
     "open",
     "track",
     "export",
+    "teach",
+    "detect",
     "simulate",
     "evaluate",
 )

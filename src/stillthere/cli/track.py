@@ -31,6 +31,12 @@ Points = Annotated[list[str] | None, Option("--point", metavar="[NAME=]X,Y", hel
     "A target, by a point on it. Repeat it for several."))]
 Holder = Annotated[list[str] | None, Option("--holder", metavar="NAME=X1,Y1,X2,Y2", help=(
     "Something that may come to hide a target, so that it has a name. Repeat it for several."))]
+Detector = Annotated[Path | None, Option("--detector", metavar="FILE", help=(
+    "Find the target with what `stillthere teach` wrote. Its other classes may be holders."))]
+Target = Annotated[list[str] | None, Option("--target", metavar="CLASS", help=(
+    "With --detector: the class to follow. Repeat it for several."))]
+Backbone = Annotated[str | None, Option("--backbone", metavar="FOLDER", help=(
+    "With --detector: its backbone, where that cannot be had by name."))]
 Start = Annotated[int, Option("--frame", metavar="N", help=(
     "The frame that the boxes and points refer to, counted from 0."))]
 End = Annotated[int | None, Option("--end", metavar="N", help="Stop before frame N.")]
@@ -63,6 +69,8 @@ def track(
     box: Boxes = None,
     point: Points = None,
     holder: Holder = None,
+    detector: Detector = None,
+    target: Target = None,
     frame: Start = 0,
     end: End = None,
     live: Live = False,
@@ -75,6 +83,7 @@ def track(
     resume: Resume = False,
     model: Model = "belief",
     segmenter: Segmenter = None,
+    backbone: Backbone = None,
     device: Device = "auto",
     quality: Quality = "default",
     detections: boxes.Detections = None,
@@ -91,11 +100,18 @@ def track(
 
     \b
     stillthere track game.mp4 --box ball=364,426,438,502 -o ball.csv --render ball.mp4
+    stillthere track game.mp4 --detector cups.safetensors --target ball -o ball.csv
     stillthere track --detections det.txt --fps 30 --format mot -o tracks.txt
     """
     from stillthere.tracking.export import choose_format, default_name
 
     written_as = choose_format(output or "", format)
+    if detector is None:
+        boxes.refuse({"--target": target, "--backbone": backbone}, "needs --detector")
+    else:
+        pointed: dict[str, object] = {"--box": box, "--point": point, "--holder": holder}
+        pointed |= {"--detections": detections, "--segmenter": segmenter}
+        boxes.refuse(pointed | {"--quality": quality != "default"}, "does not go with --detector")
     if detections is not None:
         for_videos: dict[str, object] = {
             "--box": box,
@@ -133,7 +149,7 @@ def track(
     for_boxes: dict[str, object] = {
         "--shelter": shelter,
         "--size": size,
-        "--min-score": min_score,
+        "--min-score": None if detector else min_score,
         "--sparse": sparse,
     }
     for_boxes |= {"--ignore-ids": ignore_ids, "--detections-format": detections_format}
@@ -152,7 +168,7 @@ def track(
         in_it |= {"--frame": frame or None, "--end": end, "--live": live, "--fps": fps}
         in_it |= {"--model": model != "belief", "--quality": quality != "default"}
         in_it |= {"--segmenter": segmenter, "--resume": resume, "--sightings": sightings}
-        boxes.refuse(in_it, "does not go with a project")
+        boxes.refuse(in_it | {"--detector": detector}, "does not go with a project")
         if render:
             _check_render(render, video)
         result, video, output = run_project(video, output, format, [render, holders], device)
@@ -162,15 +178,21 @@ def track(
             with progress_bars() as report:
                 _render(result, video, render, report)
         return tell(result, output, [render, holders])
-    pointing = Pointing.from_named(
-        *(list(map(_named, each or ())) for each in (box, point, holder))
-    )
-    settings = Settings(model, segmenter, device, quality)
+    if detector is not None:
+        from stillthere.tracking.detector_source import DetectorSetup
+
+        setup = DetectorSetup.of(detector, target, min_score, backbone)
+        pointing, settings = setup.pointing, Settings(model, source=setup)
+    else:
+        pointing = Pointing.from_named(
+            *(list(map(_named, each or ())) for each in (box, point, holder))
+        )
+        settings = Settings(model, segmenter, device, quality)
     job = Job(video, pointing, frame, end, live, fps, settings)
     output = output or (
         "-" if is_stream(video) else default_name(Path(video).resolve().stem, written_as)
     )
-    check_run(video, output, resume, [render, holders, sightings])
+    check_run(video, output, resume, [render, holders, sightings], detector)
     if render:
         _check_render(render, video)
     if is_stream(video):

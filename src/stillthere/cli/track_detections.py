@@ -25,7 +25,8 @@ Shelter = Annotated[list[str] | None, Option("--shelter", metavar="NAME=X1,Y1,X2
 PictureSize = Annotated[str | None, Option("--size", metavar="WIDTHxHEIGHT", help=(
     "With --detections: the picture's size, where no video or seqinfo.ini gives it."))]
 MinScore = Annotated[float | None, Option("--min-score", metavar="SCORE", help=(
-    "With --detections: weaker boxes continue an object but never start one.  [default: 0.3]"))]
+    "Weaker boxes continue an object but never start one.  [default: 0.3 with --detections, "
+    "0.5 with --detector]"))]
 IgnoreIds = Annotated[bool, Option("--ignore-ids", help=(
     "With --detections: work out identities afresh, although the file has some."))]
 Sparse = Annotated[bool, Option("--sparse", help=(

@@ -51,6 +51,12 @@ class Split:
             )
         return split
 
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        """Whether a path is meant as a split, also where it names the folder above one."""
+        patterns = f"labels/*{_LABELS_SUFFIX}", f"*_data/labels/*{_LABELS_SUFFIX}"
+        return path.is_dir() and any(any(path.glob(pattern)) for pattern in patterns)
+
     @property
     def manifest_path(self) -> Path:
         return self.folder / "simulation.json"

@@ -47,7 +47,7 @@ class Settings:
     def longest_side(self, size: Size) -> int | None:
         """How far pictures may be shrunk before the source sees them."""
         if self.source:
-            return None
+            return getattr(self.source, "longest_side", None)
         from stillthere.perception import working_side
 
         return working_side(size)
@@ -58,6 +58,7 @@ class Settings:
             "segmenter": None if self.segmenter is None else str(self.segmenter),
             "device": self.device,
             "quality": self.quality,
+            **getattr(self.source, "settings", {}),
         }
 
 

@@ -87,9 +87,8 @@ class Pointing:
                 "id": prompt.id,
                 "name": self.names[prompt.id],
                 "role": "holder" if prompt.is_holder else "target",
-                **(
-                    {"box": list(prompt.box)} if prompt.box else {"point": list(prompt.point or ())}
-                ),
+                **({"box": list(prompt.box)} if prompt.box else {}),
+                **({"point": list(prompt.point)} if prompt.point else {}),
             }
             for prompt in self.prompts
         ]

@@ -61,17 +61,19 @@ class ImageFolder(Video):
                 )
             if shrunk != self.size:
                 image = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA))
-            rgb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
-            yield Frame(index, index / self.fps, rgb, self.size)
+            yield Frame(index, index / self.fps, image, self.size)
 
     def _load(self, index: int) -> Image:
-        """Upright by its EXIF tag, and BGR."""
-        file = self.path / self.names[index]
-        try:
-            # cv2.imread cannot open every Unicode path on Windows.
-            image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
-        except (OSError, cv2.error):
-            image = None
-        if image is None:
-            raise InputError(f"{file} is not an image that can be read.\nReplace or remove it.")
-        return np.asarray(image)
+        return read_image(self.path / self.names[index])
+
+
+def read_image(file: Path) -> Image:
+    """Upright by its EXIF tag, and RGB."""
+    try:
+        # cv2.imread cannot open every Unicode path on Windows.
+        image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except (OSError, cv2.error):
+        image = None
+    if image is None:
+        raise InputError(f"{file} is not an image that can be read.\nReplace or remove it.")
+    return np.asarray(image)

@@ -1,0 +1,123 @@
+"""Teach a detector in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from stillthere.core.errors import InputError
+from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.detection.backbones import open_backbone
+from stillthere.detection.base import Detector, Progress, no_progress
+from stillthere.detection.embedding_detector import EmbeddingDetector
+from stillthere.detection.examples import (
+    NO_EXAMPLES,
+    Example,
+    Marks,
+    labelled_examples,
+    marked_examples,
+)
+from stillthere.detection.loading import as_detector
+from stillthere.video import open_video
+
+METHODS = ("embedding", "rcnn")
+LABEL_SUFFIXES = (".json", ".xml", ".txt", ".csv")
+
+
+def teach(
+    source: AnyPath,
+    boxes: Marks | None = None,
+    *,
+    labels: AnyPath | None = None,
+    base: Detector | AnyPath | None = None,
+    output: AnyPath | None = None,
+    method: str | None = None,
+    backbone: AnyPath | None = None,
+    minutes: float | None = None,
+    progress: Progress | None = None,
+) -> Detector:
+    """Learn to find classes of objects. Mark every one in a picture: the rest is background.
+
+    Args:
+        source: A video, an image or a folder of images. Or labels that lead to their images.
+        boxes: By frame and by class, (x1, y1, x2, y2) or a list of them: {36: {"cup": [...]}}.
+        labels: In place of `boxes`, a COCO, CVAT, MOT or CSV file, or a folder of YOLO labels.
+        base: A detector to add these classes or examples to. It is not changed.
+        output: Save the detector here.
+        method: "embedding", or "rcnn" for Faster R-CNN, which needs the rcnn extra.
+        backbone: A name on the Hugging Face hub or a folder. For "rcnn", also a file of weights.
+        minutes: How long to train "rcnn".
+        progress: Called with a stage's name, the steps done and the total. Raise in it to cancel.
+    """
+    return teach_from(
+        read_examples(Path(source), boxes, labels),
+        base=base,
+        output=output,
+        method=method,
+        backbone=backbone,
+        minutes=minutes,
+        progress=progress,
+        inputs=[source, labels],
+    )
+
+
+def teach_from(
+    examples: Sequence[Example],
+    *,
+    base: Detector | AnyPath | None = None,
+    output: AnyPath | None = None,
+    method: str | None = None,
+    backbone: AnyPath | None = None,
+    minutes: float | None = None,
+    progress: Progress | None = None,
+    inputs: Sequence[AnyPath | None] = (),
+) -> Detector:
+    names = sorted({label for example in examples for label in example.labels})
+    if not names:
+        raise InputError(NO_EXAMPLES)
+    check_outputs([output], {*inputs, *(example.file for example in examples)})
+    old = None if base is None else as_detector(base, backbone)
+    method = method or (old.method if old else METHODS[0])
+    _check_method(method, old, minutes)
+    classes = list(dict.fromkeys([*(old.classes if old else ()), *names]))
+    report = progress or no_progress
+    detector: Detector
+    if method == "rcnn":
+        from stillthere.detection.rcnn import train_rcnn
+
+        detector = train_rcnn(examples, classes, backbone, old, minutes, report)
+    else:
+        from stillthere.detection.lessons import learn
+
+        known = old if isinstance(old, EmbeddingDetector) else None
+        frozen = known.backbone if known else open_backbone(backbone and str(backbone))
+        detector = learn(examples, classes, frozen, known, report)
+    if output is not None:
+        detector.save(output)
+    return detector
+
+
+def read_examples(source: Path, boxes: Marks | None, labels: AnyPath | None) -> list[Example]:
+    if boxes and labels is not None:
+        raise InputError("Both boxes and labels were given.\nTeach one, then add the other to it.")
+    if not source.exists():
+        raise InputError(f"{source} does not exist.\nName a video, images or labels.")
+    if boxes:
+        return marked_examples(open_video(source, fps=1), boxes)
+    if labels is not None:
+        return labelled_examples(labels, source if source.is_dir() else open_video(source, fps=1))
+    holds_labels = source.is_dir() and any(source.rglob("*.txt"))
+    if boxes is None and (holds_labels or source.suffix.lower() in LABEL_SUFFIXES):
+        return labelled_examples(source)
+    raise InputError(NO_EXAMPLES)
+
+
+def _check_method(method: str, base: Detector | None, minutes: float | None) -> None:
+    if method not in METHODS:
+        raise InputError(f"There is no method {method!r}.\nUse {' or '.join(METHODS)}.")
+    if base and base.method != method:
+        raise InputError(f"That detector's method is {base.method}.\nLeave out --method.")
+    if minutes is not None and method != "rcnn":
+        raise InputError("--minutes is for --method rcnn.\nLeave it out.")
+    if minutes is not None and not 0 < minutes < 10**6:
+        raise InputError(f"--minutes {minutes:g} is no time to train in.\nGive a number above 0.")
