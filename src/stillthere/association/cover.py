@@ -65,7 +65,7 @@ def could_hold(outer: Box, outer_kind: int, inner: Box, inner_kind: int) -> bool
     least, most = sorted((width / inner.width, height / inner.height))
     if of_other_classes(outer_kind, inner_kind):
         return least >= 1
-    other_shape = most > 2 * least and min(outer_kind, inner_kind) < 0
+    other_shape = most > 2 * least >= 4 and min(outer_kind, inner_kind) < 0
     # What looks tall is seen from the side, so its base looks shallow.
     beside = abs(outer.y2 - inner.y2) < FOOTPRINT * width * min(width / height, 1)
     return least >= ROOM and (beside or other_shape)

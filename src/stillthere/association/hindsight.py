@@ -103,7 +103,7 @@ def _whereabouts(seen: Seen, clip: Clip) -> list[Whereabouts]:
     seen = replace(seen, owner=dense)
     count, times = len(clip.times), clip.times
     steps_s = np.diff(times, prepend=times[0])
-    seen_s = np.bincount(dense, steps_s[seen.frame])
+    seen_s = np.bincount(dense, steps_s[seen.frame]).astype(float)
     usual_score = np.bincount(dense, seen.score) / np.bincount(dense)
     courses = smooth(seen, clip, memory_s(seen_s))
     frames, owners = courses.frame, courses.owner

@@ -31,6 +31,8 @@ PATIENCE_S = 0.5
 LEAST_SHARE = 0.5
 FEWEST_SIGHTINGS = 3
 """A glimpse is no ground for saying that something is inside."""
+LEAST_BELIEF = 0.3
+"""A guess among three cups is still worth reporting, with that confidence."""
 SMALL_SCENE = 8
 """Up to this many objects, all are shown, so that a reveal anywhere can mend a wrong guess."""
 HELD = (State.CONTAINED, State.CARRIED)
@@ -51,6 +53,20 @@ class Episode:
     estimate: Estimate = LOST
     lost_s: float = 0.0
     shown: list[FrameSightings] = field(default_factory=list)
+    kinds: dict[int, int] = field(default_factory=dict)
+    roomy: set[int] = field(default_factory=set)
+    """The holders that were found able to hold it."""
+
+    def vetted(self, estimate: Estimate, frame: FrameSightings) -> Estimate:
+        """In a crowd a reasoner can hand it on to a mere neighbour. Then it is lost."""
+        if estimate.state not in HELD or not estimate.holders or estimate.box is None:
+            return estimate
+        holder = frame.find(estimate.holders[0])
+        if holder and holder.id not in self.roomy:
+            kinds = self.kinds.get(holder.id), self.kinds.get(self.target, -1)
+            if kinds[0] is None or could_hold(holder.box, kinds[0], estimate.box, kinds[1]):
+                self.roomy.add(holder.id)
+        return estimate if estimate.holders[0] in self.roomy else LOST
 
 
 class Holdings:
@@ -69,9 +85,11 @@ class Holdings:
         """Take the next frame. The `exempt` objects are known to be elsewhere."""
         objects = moment.objects
         seconds = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
-        for target, place in self._entering(moment, exempt):
+        for target, place, holder in self._entering(moment, exempt):
             if target not in self.open:
                 self._begin(target, place)
+            if target in self.open:
+                self.open[target].roomy.add(holder)
         self._recent.append(moment)
         while len(self._recent) > 2 and (
             abs(moment.time - self._recent[1].time) > ENTRY_S + LEAD_IN_S
@@ -94,7 +112,7 @@ class Holdings:
         """The objects that are believed to be inside or under something."""
         return [key for key, episode in self.open.items() if episode.estimate.state in HELD]
 
-    def _entering(self, moment: Moment, exempt: Collection[int]) -> list[tuple[int, Box]]:
+    def _entering(self, moment: Moment, exempt: Collection[int]) -> list[tuple[int, Box, int]]:
         objects = moment.objects
         step_s = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
         just_gone = objects.missing_s <= max(ENTRY_S, 1.5 * step_s)
@@ -120,7 +138,7 @@ class Holdings:
                 and target not in self.open
                 and not self._was_in_front(target, objects.id[outer])
             ):
-                entering.append((target, box))
+                entering.append((target, box, int(objects.id[outer])))
         return entering
 
     def _was_in_front(self, target: int, other: int) -> bool:
@@ -161,7 +179,11 @@ class Holdings:
             frame = replace(frame, sightings=(*frame.sightings, *self._fixed))
         if self._record:
             episode.shown.append(frame)
-        estimate = episode.estimate = episode.reasoner.update(frame)[episode.target]
+        episode.kinds.update(
+            zip(objects.id[near].tolist(), objects.kind[near].tolist(), strict=True)
+        )
+        answer = episode.reasoner.update(frame)[episode.target]
+        estimate = episode.estimate = episode.vetted(answer, frame)
         if estimate.box is not None:
             episode.place = estimate.box
             boxes = [seen.box for seen in frame.sightings if seen.id in estimate.holders]
@@ -174,14 +196,15 @@ def overrules(held: Estimate, own: Estimate | None) -> bool:
     Behind a cover, the course is the better guess for as long as it is credible.
     """
     if held.state in HELD:
-        return own is None or held.confidence >= min(own.confidence, 0.5)
+        return held.confidence >= min(max(own.confidence if own else 0, LEAST_BELIEF), 0.5)
     if held.state is State.OUTSIDE:
         return own is None or own.box is None
     return held.box is not None and (own is None or not own.holders) and held.confidence >= 0.5
 
 
 def _touching(boxes: Floats, region: Box) -> Flags:
-    return ((boxes[:, :2] <= region[2:]) & (boxes[:, 2:] >= region[:2])).all(axis=1)
+    overlaps = (boxes[:, :2] <= region[2:]) & (boxes[:, 2:] >= region[:2])
+    return overlaps[:, 0] & overlaps[:, 1]
 
 
 def _around(boxes: list[Box]) -> Box:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillthere.association.confidence import BLINK_S
+from stillthere.association.confidence import BLINK_S, CREDIBLE
 from stillthere.association.geometry import where
 from stillthere.association.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.association.shelters import Shelters
@@ -120,5 +120,8 @@ def fill_holders(
                 position, target = position_of[frame.index], episode.target
                 if frame.find(target) or target in sheltered[position]:
                     continue
-                if overrules(answer[target], estimates[position].get(target)):
-                    estimates[position][target] = answer[target]
+                held = episode.vetted(answer[target], frame)
+                # Most things that first show beside another were never in it, so ask for more.
+                credible = holdings is forwards or held.confidence >= CREDIBLE
+                if credible and overrules(held, estimates[position].get(target)):
+                    estimates[position][target] = held

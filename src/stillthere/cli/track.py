@@ -171,8 +171,8 @@ def track(
         boxes.refuse(in_it | {"--detector": detector}, "does not go with a project")
         if render:
             _check_render(render, video)
-        result, video, output = run_project(video, output, format, [render, holders], device)
-        _save(result, output, format)
+        result, video, output = run_project(video, output, written_as, [render, holders], device)
+        _save(result, output, written_as)
         _save_extras(result, holders, None)
         if render:
             with progress_bars() as report:

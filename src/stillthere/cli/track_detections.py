@@ -62,7 +62,7 @@ def run_on_detections(
     from stillthere.tracking.result import STANDARD_OUTPUT, has_meta
 
     inputs: list[Path] = []
-    for source in filter(None, (detections, video and Path(video))):
+    for source in [detections, Path(video)] if video else [detections]:
         inputs += [source, *source.rglob("*.*")] if source.is_dir() else [source]
     # An earlier result may lie in an input folder, and is there to be replaced.
     inputs = [path for path in inputs if path == detections or not _is_own_kind(path)]

@@ -93,7 +93,8 @@ def read_table(path: Path) -> Table:
     """Blank lines, comments and titles are passed over. A line of names is the header."""
     lines = io.StringIO(read_text(path), newline=None).readlines()
     separator = _separator(lines)
-    header, rows = None, []
+    header: list[str] | None = None
+    rows: list[tuple[int, list[str]]] = []
     for line, cells in _split(path, lines, separator):
         if not rows and not _is_data(cells):
             if sum(map(bool, cells)) >= 5:

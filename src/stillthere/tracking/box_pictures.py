@@ -10,6 +10,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.camera import STILL_CAMERA
 from stillthere.core.frames import Frame
 from stillthere.perception.camera import CameraWatch, rescaled
+from stillthere.perception.pyramid import Pyramid
 
 LONGEST_SIDE = 960
 """Enough for the colours of small objects."""
@@ -20,6 +21,7 @@ class Pictures:
         self._watch = None if still_camera else CameraWatch()
         self._movers: list[Box] = []
         self._shape: tuple[int, ...] = ()
+        self._time = 0.0
 
     def add(self, boxes: FrameBoxes, frame: Frame) -> FrameBoxes:
         camera = None
@@ -27,7 +29,9 @@ class Pictures:
             if frame.image.shape != self._shape:
                 self._watch, self._shape = CameraWatch(), frame.image.shape
             shrink = frame.image.shape[1] / frame.size.width
-            camera = rescaled(self._watch.measure(frame.image, self._movers), 1 / shrink)
+            step_s, self._time = abs(frame.time - self._time), frame.time
+            measured = self._watch.measure(Pyramid(frame.image), step_s, self._movers)
+            camera = rescaled(measured, 1 / shrink)
             self._movers = [Box(*box) for box in (boxes.boxes * shrink).tolist()]
             # "Still" is also the answer where parallax or blur defeats the fit. In a crowd,
             # the boxes can then tell, and they find no motion where there is none.

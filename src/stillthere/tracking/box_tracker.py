@@ -282,6 +282,6 @@ def _whole_numbers(values: Any, count: int, name: str) -> NDArray[np.int64]:
     return column.astype(np.int64)
 
 
-def _refuse(faulty: NDArray[np.bool_], cause: str) -> None:
+def _refuse(faulty: NDArray[np.bool_] | np.bool_, cause: str) -> None:
     if faulty.any():
         raise InputError(f"Box {faulty.argmax()} {cause}.\nMend it or leave it out.")

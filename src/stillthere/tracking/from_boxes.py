@@ -204,7 +204,7 @@ class _Frames(_Made[TrackedFrame]):
     def _absent(self, object_id: int, position: int) -> Estimate:
         """What left the picture stays outside, and what came into it was outside before."""
         life = self.lives[object_id]
-        nearest = life[max(life.searchsorted(position) - 1, 0)]
+        nearest = life[max(int(life.searchsorted(position)) - 1, 0)]
         known = self._estimates[nearest][object_id]
         return known if known.state is State.OUTSIDE else LOST
 
