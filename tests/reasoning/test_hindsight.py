@@ -88,6 +88,17 @@ def test_live_a_named_holder_has_the_ball_from_then_on():
     assert told[-1].box.center_x == pytest.approx(600, abs=3)
 
 
+@pytest.mark.parametrize("solve", [live, hindsight])
+def test_a_moving_cup_that_is_named_on_every_frame_carries(solve):
+    table = covered_ball().put(TWIN, 500).wait(0.5)
+    start = table.now
+    table.slide(TWIN, 200)
+    told = solve(
+        table.frames, *(Correction(BALL, f.index, holder=TWIN) for f in table.frames[start:])
+    )
+    assert {estimate.state for estimate in told[start + 3 :]} == {State.CARRIED}
+
+
 def test_a_holder_that_is_named_before_it_is_seen_gets_the_ball_when_it_shows():
     table = covered_ball()
     said = Correction(BALL, table.now, holder=TWIN)

@@ -159,7 +159,9 @@ class Filter:
                 self.promised[target] = holder
             else:
                 box = box or self._place_in(holder, outer, earlier or self._at_vanishing(target))
-                belief.held.append(Held(1.0, box, holder, Grip.of(box, outer), box))
+                # It was in there before it was said, so the holder's recent motion counts.
+                held = Held(1.0, box, holder, Grip.of(box, outer), box, age_s=1.0)
+                belief.held.append(held)
         if box and not belief.held:
             belief.loose.append(Loose(1.0, box))
         belief.weigh(view)
