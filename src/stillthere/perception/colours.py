@@ -102,7 +102,8 @@ def familiar_share(known: Pixels, bins: Pixels) -> float:
 
 def commonness(known: Pixels, bins: Pixels) -> float:
     """From 0 to 1: how usual these pixels' colours are in the known thing, not merely present."""
-    typical = float(known @ known)
+    # Without the cap, one plain patch would make all the varied colours beside it seem rare.
+    typical = min(float(known @ known), 0.01)
     return float(np.sqrt(np.minimum(known[bins] / typical, 1)).mean()) if typical and bins.size else 0.0
 
 

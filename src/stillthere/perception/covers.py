@@ -32,7 +32,7 @@ class Cover:
     @property
     def is_clear(self) -> bool:
         """Good enough to overrule an earlier answer."""
-        return self.proposal.quality > 0.8 and self.hides > 0.7 and self.like_background < 0.4
+        return self.proposal.quality > 0.8 and self.hides > 0.7 and self.like_background < 0.7
 
 
 def find_cover(moment: Moment, places: Sequence[Mask], surroundings: Pixels | None) -> Cover | None:
@@ -55,7 +55,7 @@ def _best_in(moment: Moment, window: Box, places: Sequence[Mask], surroundings: 
         island = max(proposal.mask.islands(), key=lambda part: _hides(part, places))
         if island.area < 0.6 * proposal.mask.area:  # several things that happen to share a box
             continue
-        quality = 0.85 * proposal.quality + 0.15 * first.quality
+        quality = 0.75 * proposal.quality + 0.25 * first.quality
         cover = _judged(moment, replace(proposal, quality=quality), places, surroundings)
         if DEBUG:
             print(f"   cover m={cover.merit:.2f} q={first.quality:.2f}>{proposal.quality:.2f} hides={cover.hides:.2f} bg={cover.like_background:.2f} sol={proposal.mask.solidity():.2f} {proposal.mask.box}")
@@ -93,11 +93,11 @@ def _judged(moment: Moment, proposal: Proposal, places: Sequence[Mask], surround
     hides, background = _hides(mask, places), 0.0
     if surroundings is not None:
         background = colours.commonness(surroundings, colours.bins_in(moment.image, mask))
-    # Larger is better while it stays compact: a cup beats its stripe, and a cup with its hand.
+    # Larger is better up to a point: a cup beats its stripe, but gains nothing from a hand on it.
     compact = min(max((mask.solidity() - 0.75) / 0.15, 0), 1)
-    doublings = min(math.log2(mask.area / places[0].area), 4)
-    size = 0.06 * doublings * compact if doublings > 0 else 0.15 * doublings
-    suspicion = 0.5 if any(edges_touched(mask.box, moment.picture)) else 0.15
+    doublings = min(math.log2(mask.area / places[0].area), 2.5)
+    size = 0.08 * doublings * (0.5 + 0.5 * compact) if doublings > 0 else 0.15 * doublings
+    suspicion = 0.5 if any(edges_touched(mask.box, moment.picture)) else 0.05
     merit = proposal.quality + 0.5 * hides + size + 0.05 * compact - suspicion * background
     return Cover(proposal, hides, background, merit)
 
@@ -110,4 +110,4 @@ def _runs_out_of(box: Box, window: Box, picture: Box) -> bool:
 def _is_backdrop(moment: Moment, cover: Cover) -> bool:
     """Floors and walls run out of the picture, and are what the object was seen against."""
     edges = sum(edges_touched(cover.proposal.mask.box, moment.picture))
-    return edges > 0 and cover.like_background > 0.65 - 0.15 * edges
+    return edges > 0 and cover.like_background > 0.85 - 0.12 * edges

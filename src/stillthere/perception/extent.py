@@ -19,6 +19,8 @@ UNEVEN_CHANGE_S = 1.5
 SHRINK_HIDDEN_S = 4.0
 VELOCITY_S = 0.06
 COAST_S = 0.4
+SHAPE_WEIGHT = 18.0
+COLOUR_WEIGHT = 4.0
 
 
 @dataclass
@@ -70,27 +72,29 @@ class Extent:
             self.vy += (box.center_y - self.box.center_y) * gain
         self.box, self.unmeasured_s = box, 0.0
 
-    def measure(self, moment: Moment, mask: Mask, surroundings: Pixels) -> None:
+    def measure(self, moment: Moment, mask: Mask, shape: Mask, surroundings: Pixels) -> None:
+        """`shape` is the object's whole outline, and `surroundings` the colours behind it."""
         seen = mask.box
         if self.pliant:
             self.width, self.height, self.fill = seen.width, seen.height, mask.area / seen.area
         left, top, right, bottom = edges_touched(seen, moment.picture)
         self._resize(mask, cut_off=left or top or right or bottom)
         self.visibility = min(mask.area / self.area, 1.0)
-        open_left, open_top, open_right, open_bottom = (
-            _open_sides(moment, seen, span(self.box), surroundings) if self.visibility < 0.9 else (0, 0, 0, 0)
-        )
-        across = np.inf * (left - right) if left != right else open_right - open_left
-        down = np.inf * (top - bottom) if top != bottom else open_bottom - open_top
+        own = np.zeros(4)
+        if self.visibility < 0.9:
+            own += SHAPE_WEIGHT * _outline_fits(mask, shape, self.width, self.height)
+            own += COLOUR_WEIGHT * _open_sides(moment, seen, span(self.box), surroundings)
+        across = np.inf * (left - right) if left != right else own[2] - own[0]
+        down = np.inf * (top - bottom) if top != bottom else own[3] - own[1]
         x1, x2 = _complete(seen.x1, seen.x2, self.box.center_x, self.width, across)
         y1, y2 = _complete(seen.y1, seen.y2, self.box.center_y, self.height, down)
         self.move_to(Box(x1, y1, x2, y2))
 
-    def come_back(self, moment: Moment, mask: Mask, surroundings: Pixels, hidden_at: tuple[float, float]) -> None:
+    def come_back(self, moment: Moment, mask: Mask, shape: Mask, surroundings: Pixels, hidden_at: tuple[float, float]) -> None:
         """The rest of a returning object lies towards the place where it was hiding."""
         self.box = Box.around(*hidden_at, self.width, self.height)
         self.vx = self.vy = self.unmeasured_s = self.unsized_s = 0.0
-        self.measure(moment, mask, surroundings)
+        self.measure(moment, mask, shape, surroundings)
 
     def _resize(self, mask: Mask, cut_off: bool) -> None:
         seen, share = mask.box, mask.area / self.area
@@ -108,7 +112,19 @@ class Extent:
             self.fill += (mask.area / seen.area - self.fill) * blend(elapsed_s, UNEVEN_CHANGE_S)
 
 
-def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) -> list[float]:
+def _outline_fits(mask: Mask, shape: Mask, width: float, height: float) -> Pixels:
+    """For the left, top, right and bottom: how well the whole outline fits with that edge as its own."""
+    seen = mask.box
+    middle = Box.around(*seen.center, max(width, seen.width), max(height, seen.height))
+    dx, dy = seen.x1 - middle.x1, seen.y1 - middle.y1
+    inside, fits = mask.within(seen, (24, 24)), []
+    for shift in ((dx, 0), (0, dy), (-dx, 0), (0, -dy)):
+        placed = shape.fitted(middle.moved(*shift)).within(seen, (24, 24))
+        fits.append(np.minimum(inside, placed).sum() / max(np.maximum(inside, placed).sum(), 1))
+    return np.array(fits)
+
+
+def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) -> Pixels:
     """For the left, top, right and bottom: how much the strip beyond looks like the background."""
     core, depth = seen.grown(0.7), max(0.3 * length, 3)
     strips = (
@@ -118,13 +134,13 @@ def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) 
         Box(core.x1, seen.y2, core.x2, seen.y2 + depth),
     )
     samples = (colours.bins_of(colours.lab(crop(moment.image, strip, (8, 8)))) for strip in strips)
-    return [colours.commonness(surroundings, bins) for bins in samples]
+    return np.array([colours.commonness(surroundings, bins) for bins in samples])
 
 
 def _complete(low: float, high: float, expected: float, length: float, low_cut: float) -> tuple[float, float]:
     """The whole object's two edges along one axis, given the edges of what is seen.
 
-    `low_cut` is positive where the picture suggests that the low edge is a cover's.
+    `low_cut` is the log-odds, from the picture alone, that the low edge is a cover's.
     """
     missing = length - (high - low)
     if missing <= 0:
@@ -134,5 +150,5 @@ def _complete(low: float, high: float, expected: float, length: float, low_cut: 
     low_gap = max(low - (expected - length / 2), 0.01 * length)
     high_gap = max(expected + length / 2 - high, 0.01 * length)
     # The edge that is where it was expected is the object's own.
-    low_share = float(expit(np.clip(3 * np.log(low_gap / high_gap), -4, 4) + 8 * low_cut))
+    low_share = float(expit(np.clip(3 * np.log(low_gap / high_gap), -3, 3) + low_cut))
     return low - missing * low_share, high + missing * (1 - low_share)

@@ -99,7 +99,7 @@ class Follower:
 
     def take(self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]) -> None:
         """Go on from a mask that a search found."""
-        self.extent.come_back(moment, proposal.mask, self.surroundings, hidden_at)
+        self.extent.come_back(moment, proposal.mask, self.shape, self.surroundings, hidden_at)
         self.segmented_s = moment.clock_s
         self._learn(moment, view, proposal)
 
@@ -116,7 +116,7 @@ class Follower:
         if best is None:
             self.mask = None
             return
-        self.extent.measure(moment, best.mask, self.surroundings)
+        self.extent.measure(moment, best.mask, self.shape, self.surroundings)
         self._learn(moment, view, best)
 
     def _best_near(self, moment: Moment, place: Box) -> tuple[View, Proposal | None]:
@@ -152,7 +152,8 @@ class Follower:
         if not FAINTEST_SHARE < share < 4 or proposal.quality < 0.2:
             return False
         jumped = mask.box.share_within(self.box) < 0.3
-        if (jumped or share > 1.8 or proposal.quality < 0.5) and self.likeness(moment, mask) < 0.6:
+        unsure = proposal.quality < 0.5 or (proposal.presence < 2 and share > 0.6)
+        if (jumped or unsure or share > 1.5) and self.likeness(moment, mask) < 0.6:
             return False
         if (jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)) and self.album.shows_as_other(moment, mask):
             return False

@@ -39,8 +39,11 @@ def _search(cast: Cast, moment: Moment, object_id: int, believed: Box | None) ->
 def _covers_of(cast: Cast, object_id: int) -> list[Mask]:
     """All that it may come out of: its covers, their look-alikes, and where its cover stood."""
     holders = cast.chain(object_id)[1:]
-    holders += [member for i in holders if (group := cast.group_of(i)) for member in group.ids]
-    covers = [cast.whole_mask(holder) for holder in dict.fromkeys(holders)]
+    covers = [cast.whole_mask(holder) for holder in holders]
+    for group in filter(None, map(cast.group_of, holders)):
+        # What a look-alike holds shows under it, as it lifts.
+        boxes = (group.box_of(member) for member in group.ids)
+        covers += [Mask.filling(Box.around(b.center_x, b.y2, b.width / 2, b.height / 2)) for b in boxes]
     return [*covers, Mask.filling(cast.hidings[object_id].stood)] if holders else []
 
 

@@ -19,6 +19,9 @@ from stillthere.perception.sam.segmenter import Proposal, View
 
 TOUCHING_SPANS = 0.3
 TILE_SPANS = 3.0
+MOST_RIVALS = 20
+STAYED_PUT = 0.15
+"""Added to the likeness of a thing that lies just where the object was last seen whole."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Search:
     began_s: float
     looked_s: float
     last_box: Box
+    last_in_picture: tuple[float, float]
     sure_likeness: float
     """Above this a return is not questioned. Close rivals raise it."""
     routine_looks: int = 0
@@ -54,14 +58,14 @@ class Search:
             for rival in clues.rivals_in(page.image, page.own_box, follower.extent.fill)
         ]
         closest = max((colours.likeness(follower.colours, rival) for rival in rivals), default=0.0)
-        sure = min(max(closest + 0.15, 0.85), 0.95)
-        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box, sure)
+        sure = min(max(closest + 0.35, 0.85), 0.97)
+        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box, follower.shape.box.center, sure)
 
     def run(
         self, moment: Moment, follower: Follower, place: Box, covers: Sequence[Mask], known: Box | None = None
     ) -> Find | None:
         """Look for the object, which is believed to be at `place`. `known` is passed over."""
-        reach = span(place)
+        reach, self.last_box = span(place), moment.camera.move_box(self.last_box)
         near = [place.grown(2.5), self.last_box.grown(1.5), *(cover.box.padded(reach) for cover in covers)]
         spot = self.clues.best(moment, follower, near, known)
         if spot is None and known is None and self._routine_look_is_due(moment):
@@ -76,12 +80,23 @@ class Search:
             surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
             touched = [cover for cover in covers if cover.shared_area(surroundings)]
             is_near = bool(touched) or any(box.contains(*seen.center) for box in near[:2])
-            if (known and known.iou(seen) > 0.1) or not self._is_it(moment, follower, proposal, is_near, bool(covers)):
+            if known and known.iou(seen) > 0.1:
+                continue
+            if not self._is_it(moment, follower, proposal, is_near, bool(covers)):
+                if covers and not is_near:
+                    self._note_rival(moment, follower, proposal)
                 continue
             in_place = seen.share_within(place.grown(1.3)) > 0.8
             towards = place if in_place else touched[0].box if touched else seen
-            return Find(view, proposal, follower.likeness(moment, proposal.mask), towards.center)
+            likeness = follower.likeness(moment, proposal.mask) + STAYED_PUT * (seen.iou(self.last_box) > 0.6)
+            return Find(view, proposal, likeness, towards.center)
         return None
+
+    def _note_rival(self, moment: Moment, follower: Follower, proposal: Proposal) -> None:
+        """A poor likeness that was seen apart from the cover must not pass when the cover nears it."""
+        is_whole = proposal.quality > 0.7 and proposal.mask.area > 0.5 * follower.extent.area
+        if is_whole and follower.likeness(moment, proposal.mask) < 0.7:
+            self.rivals = [*self.rivals[1 - MOST_RIVALS :], colours.colours_in(moment.image, proposal.mask)]
 
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so the believed place gets a look now and then."""
@@ -95,7 +110,7 @@ class Search:
         self.routine_looks += 1
         if self.clues.are_telling or self.routine_looks % 2:
             return place
-        step, (x, y) = TILE_SPANS * span(place), self.last_box.center
+        step, (x, y) = TILE_SPANS * span(place), self.last_in_picture
         columns = np.arange(x % step, moment.size.width, step).tolist() or [x]
         rows = np.arange(y % step, moment.size.height, step).tolist() or [y]
         tiles = sorted(itertools.product(columns, rows), key=lambda tile: math.dist(tile, (x, y)))

@@ -64,18 +64,16 @@ class Scout:
 def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> Mask | None:
     """The mask of the thing in the box, if that looks like the model."""
     view = moment.view(window_for(box, moment), around=box.grown(0.75))
-    proposals = moment.segmenter.in_box(view, box)
+    proposals = [p for p in moment.segmenter.in_box(view, box) if p.mask.box.iou(box) > 0.6]
     if partly:
-        proposals += moment.segmenter.at_point(view, *box.center)
-    for proposal in sorted(proposals, key=lambda proposal: -proposal.quality):
-        mask = proposal.mask
-        if proposal.quality < 0.7 or mask.box.iou(box) < (0.45 if partly else 0.6):
-            continue
-        portrait = Portrait.of(moment.image, mask)
-        if DEBUG:
-            print(f"   confirm {box} q={proposal.quality:.2f} {mask.box} {resembles(model, portrait)} {likeness(model.colours, portrait.colours):.2f}")
+        # The box has the model's own proportions, so only a point can show that there is more.
+        pointed = moment.segmenter.at_point(view, *box.center)
+        proposals += [p for p in pointed if p.mask.box.iou(box) > 0.35]
+        proposals.sort(key=lambda p: -p.mask.area * (p.mask.solidity() > 0.88) - p.quality)
+    for proposal in (proposal for proposal in proposals if proposal.quality > 0.7):
+        portrait = Portrait.of(moment.image, proposal.mask)
         if resembles(model, portrait) or (partly and likeness(model.colours, portrait.colours) > 0.8):
-            return mask
+            return proposal.mask
     return None
 
 
