@@ -122,7 +122,9 @@ def test_pycocotools_reads_coco(tmp_path):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(("format", "name"), [("cvat", "cvat"), ("coco", "coco_instances")])
 def test_datumaro_reads(tmp_path, format, name):
-    path = written(tmp_path / "annotations", TABLE, format)
+    # Datumaro insists on the folders of a whole COCO data set.
+    path = written(tmp_path / "annotations", TABLE, format, "instances_default")
+    (tmp_path / "images" / "default").mkdir(parents=True)
     found, holders = [], set()
     for item in oracle("datumaro").Dataset.import_from(str(path), name):
         for shape in item.annotations:
