@@ -100,13 +100,16 @@ def familiar_share(known: Pixels, bins: Pixels) -> float:
     return float(np.minimum(known[bins] / (0.04 * typical), 1).mean())
 
 
-def commonness(known: Pixels, bins: Pixels) -> float:
-    """From 0 to 1: how usual these pixels' colours are in the known thing, not merely present."""
-    # Without the cap, one plain patch would make all the varied colours beside it seem rare.
-    typical = min(float(known @ known), 0.01)
+def commonness(known: Pixels, bins: Pixels, common_share: float = 1.0) -> float:
+    """From 0 to 1: how usual these pixels' colours are in the known thing, not merely present.
+
+    A bin with `common_share` is common enough, however plain the rest of the known thing is.
+    """
+    typical = min(float(known @ known), common_share)
     return float(np.sqrt(np.minimum(known[bins] / typical, 1)).mean()) if typical and bins.size else 0.0
 
 
 def odds_table(thing: Pixels, scene: Pixels) -> Pixels:
     """For each bin, how much more common it is in the thing than in the scene."""
-    return thing / (scene + np.float32(2e-5))
+    # A colour that is rare in the thing is more likely a newcomer's, such as a hand's.
+    return thing / (scene + np.float32(2e-5 + 0.01 * (thing @ thing)))

@@ -32,7 +32,7 @@ class Cover:
     @property
     def is_clear(self) -> bool:
         """Good enough to overrule an earlier answer."""
-        return self.proposal.quality > 0.8 and self.hides > 0.7 and self.like_background < 0.7
+        return self.proposal.quality > 0.8 and self.hides > 0.7 and self.like_background < 0.6
 
 
 def find_cover(moment: Moment, places: Sequence[Mask], surroundings: Pixels | None) -> Cover | None:
@@ -110,4 +110,4 @@ def _runs_out_of(box: Box, window: Box, picture: Box) -> bool:
 def _is_backdrop(moment: Moment, cover: Cover) -> bool:
     """Floors and walls run out of the picture, and are what the object was seen against."""
     edges = sum(edges_touched(cover.proposal.mask.box, moment.picture))
-    return edges > 0 and cover.like_background > 0.85 - 0.12 * edges
+    return edges > 0 and cover.like_background > 0.75 - 0.15 * edges

@@ -134,7 +134,7 @@ def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) 
         Box(core.x1, seen.y2, core.x2, seen.y2 + depth),
     )
     samples = (colours.bins_of(colours.lab(crop(moment.image, strip, (8, 8)))) for strip in strips)
-    return np.array([colours.commonness(surroundings, bins) for bins in samples])
+    return np.array([colours.commonness(surroundings, bins, common_share=0.01) for bins in samples])
 
 
 def _complete(low: float, high: float, expected: float, length: float, low_cut: float) -> tuple[float, float]:

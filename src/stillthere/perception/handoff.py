@@ -75,7 +75,7 @@ def _outline_again(cast: Cast, moment: Moment, object_id: int, old: Mask) -> Non
     if found is None or not found.is_clear:
         return
     new = found.proposal.mask
-    if new.iou(old) < 0.8 and max(new.share_within(old), old.share_within(new)) > 0.6:
+    if new.iou(old) < 0.8 and new.area > 0.35 * old.area and max(new.share_within(old), old.share_within(new)) > 0.6:
         _follow_cover(cast, moment, hiding.cover, found.proposal)
         hiding.stood = new.box
 

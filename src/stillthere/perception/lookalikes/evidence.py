@@ -21,6 +21,8 @@ SAME_COLOUR = 14.0
 
 
 MEMBER, EMPTY = 3, 4
+DOUBTFUL, SURE = 0.35, 0.9
+"""Below the first a pixel counts for nothing, or a hand of a similar colour would draw copies."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def _weigh(lab: Pixels, bins: Pixels, odds: Pixels, recent: Pixels, lasting: Pix
             # A pixel that has kept the backdrop's colour needs better odds to count as a member.
             chance = odds[bins[row, column]]
             member = chance / (chance + 1.5 * (1 + 4 * unchanged))
+            member = min(max((member - DOUBTFUL) / (SURE - DOUBTFUL), 0.0), 1.0)
             layers[row, column, MEMBER] = member
             layers[row, column, EMPTY] = unchanged * (1 - member)
     return layers

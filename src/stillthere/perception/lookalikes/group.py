@@ -79,7 +79,7 @@ class Group:
         places, present = fitter.fit(expected, reach, seen, was_present)
         owners = fitter.owners(places, present)
         shares = fitter.shares(places, owners) * present[:, None]
-        step = identity.Step(before, places, seen, shares[:, 0], self.missed_s > COAST_S, model.aspect, seconds)
+        step = identity.Step(before, places, seen, shares[:, 0], self.missed_s > COAST_S, _clutter(evidence, owners, places, model), model.aspect, seconds)
         self.stances = np.vstack([self.stances, places[shares[:, 0] > 0.8, 1:]])[-KEPT_STANCES:]
         self.accounts = identity.advance(self.accounts, step)
         self.places, self.shares, self.aspect = places, shares, model.aspect
@@ -186,3 +186,13 @@ class Group:
             member_id: tuple((self.ids[row], float(chances[row, column])) for row in np.flatnonzero(mixed[:, column]))
             for column, member_id in enumerate(self.ids)
         }
+
+
+def _clutter(evidence: Evidence, owners: Pixels, places: Pixels, model: Portrait) -> float:
+    """The most unexplained member colour around any one overlapping copy, as a share of its area."""
+    most = 0.0
+    for x, y, height in places[overlaps(places, model.aspect).max(axis=1) > 0]:
+        width = model.aspect * height
+        near = np.s_[max(int(y - 1.6 * height), 0) : max(int(y), 0), max(int(x - width), 0) : max(int(x + width), 0)]
+        most = max(most, float(evidence.member[near][owners[near] < 0].sum()) / (width * height))
+    return min(max(most - 0.12, 0.0), 1.0)

@@ -18,10 +18,14 @@ ACCELERATION = np.array([22.0, 9.0, 3.0])
 """Typical for things moved by hand, in heights a second squared: across, down, and in size."""
 PLACE_NOISE = np.array([0.02, 0.02, 0.025])
 TAIL = 4.0
+CAUTION = 1.25
+"""Errors of the fit last for several frames, so each frame is weaker evidence than it seems."""
+CLUTTER_CAUTION = 4.0
+HIDDEN_DEPTH_S = 0.08
 PASSING_THROUGH_COST = 6.0
 SLIPPING_OUT_COST = 5.0
 """For a member in view changing places with one that is under a cover."""
-HOPELESS_COST = 14.0
+HOPELESS_COST = 20.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Step:
     seen_after: Pixels
     absent: Pixels
     """Which of the old places were wholly behind something that is not a member."""
+    clutter: float
+    """Unexplained pixels in the members' colours beside them, in members' areas up to 1."""
     aspect: float
     seconds: float
 
@@ -58,7 +64,9 @@ def advance(accounts: list[Account], step: Step) -> list[Account]:
             # A place that is mostly hidden is a poor guide to its speed.
             trust = np.clip(0.1 + 2 * np.minimum(step.seen_after, step.seen_before[origin]), 0, 1)
             velocities = old + blend(step.seconds, VELOCITY_S) * trust[:, None] * (moved - old)
-            probability = account.probability * np.exp(-cost - _passing_through(origin, step))
+            # Out of sight, a slide goes on, but a rise or an approach is more likely noise.
+            velocities[:, 1:] *= 1 - (1 - trust[:, None]) * blend(step.seconds, HIDDEN_DEPTH_S)
+            probability = account.probability * np.exp(-(cost + _passing_through(origin, step)) / (CAUTION + CLUTTER_CAUTION * step.clutter))
             merged.setdefault(links, []).append(Account(probability, velocities, account.members[:, origin]))
     kept = sorted(map(mixture, merged.values()), key=lambda account: -account.probability)
     kept = [a for a in kept[:KEPT_ACCOUNTS] if a.probability >= 1e-4 * kept[0].probability]

@@ -18,6 +18,7 @@ from stillthere.perception.moment import Moment
 SIZES = (0.72, 0.85, 1.0, 1.15, 1.33)
 SMALLEST_FILL = 0.6
 LOOKS_AT_ONCE = 6
+EAGER_TRIES = 4
 FIRST_REFUSAL_S = 0.3
 
 
@@ -34,9 +35,12 @@ class Scout:
 
     refusals: list[Refusal] = field(default_factory=list)
     last_s: float | None = None
+    tries: int = 0
 
     def is_due(self, moment: Moment, every_s: float) -> bool:
-        return self.last_s is None or moment.clock_s - self.last_s >= every_s
+        """The first few tries come sooner: a shuffle may start at any moment."""
+        wait_s = every_s * min(self.tries / EAGER_TRIES, 1)
+        return self.last_s is None or moment.clock_s - self.last_s >= wait_s
 
     def find(
         self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float, partly: bool = False
@@ -45,7 +49,7 @@ class Scout:
 
         With `partly`, the model itself may be partly hidden, so other outlines pass too.
         """
-        self.last_s = moment.clock_s
+        self.last_s, self.tries = moment.clock_s, self.tries + 1
         found: list[Mask] = []
         for small_box in _suggestions(model, unclaimed, height):
             box = small_box.scaled(1 / shrink, 1 / shrink)
