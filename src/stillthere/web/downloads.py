@@ -10,6 +10,7 @@ from stillthere.core.errors import InputError
 from stillthere.tracking.export import FORMATS, default_name
 from stillthere.tracking.result import Result
 from stillthere.web.session import Session
+from stillthere.web.teaching import examples
 from stillthere.web.worker import Job
 
 SLOW_FILES = {"video": "-tracked.mp4", "detector": ".safetensors"}
@@ -43,6 +44,13 @@ def _render(session: Session, job: Job) -> None:
     render(_result(session), session.video, _slow_path(session, "video"), progress=job.report)
 
 
+def _teach(session: Session, job: Job) -> None:
+    from stillthere.detection.teaching import teach
+
+    video, output = session.video.path, _slow_path(session, "detector")
+    teach(video, examples(session), output=output, progress=job.report)
+
+
 def _result(session: Session) -> Result:
     result = session.solution().result
     if not result.frames:
@@ -57,4 +65,5 @@ def _slow_path(session: Session, kind: str) -> Path:
 JOBS: dict[str, Callable[[Session, Job], None]] = {
     "track": Session.track,
     "video": _render,
+    "detector": _teach,
 }

@@ -114,9 +114,8 @@ class Session:
     def change(self, request: dict[str, Any]) -> dict[str, Any]:
         earlier = self.editor.project
         project = file.with_inputs(earlier, request, self.video.size, "The change")
-        last = max([0, *(t.frame for t in project.things), *(s.frame for s in project.statements)])
-        if self._frame_count is not None and last >= self._frame_count:
-            self.video.frame(last)  # Says what is wrong.
+        if project.last_frame > earlier.last_frame:
+            self.pictures.get(project.last_frame)  # Refuses a frame past the end.
         return self.editor.change(request.get("revision"), project)
 
     def solution(self) -> Solution:
@@ -143,12 +142,19 @@ class Session:
         }
 
     def track(self, job: Job) -> None:
-        def watch(frame: TrackedFrame) -> None:
-            targets = self.editor.project.with_role("target")
-            if frame.rows:
-                job.live.append(frame_view(frame, {each.name: each.id for each in targets}))
+        ids: dict[str, int] = {}
 
-        meet_needs(lambda: self.editor.project, self.video, self._takes, job.report, watch)
+        def current() -> Project:
+            # A take keeps the names that it began with, whatever is renamed meanwhile.
+            project = self.editor.project
+            ids.update((target.name, target.id) for target in project.with_role("target"))
+            return project
+
+        def watch(frame: TrackedFrame) -> None:
+            if frame.rows:
+                job.live.append(frame_view(frame, ids))
+
+        meet_needs(current, self.video, self._takes, job.report, watch)
         job.report("looking back", job.done, job.total)
         self.solution()
 

@@ -12,7 +12,7 @@ from stillthere.core.rows import Row, TrackedFrame
 from stillthere.tracking.projects.plan import Plan
 from stillthere.tracking.result import Result
 
-DOUBTFUL_BELOW = 0.6
+DOUBTFUL_BELOW = 0.8
 SAME_DOUBT_S = 0.5
 
 

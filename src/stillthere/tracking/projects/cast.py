@@ -22,7 +22,7 @@ class Cast:
     def __init__(self) -> None:
         self.tracks: dict[int, Track] = {}
         self._targets: set[int] = set()
-        self._marked: dict[str, int] = {}
+        self._ids: dict[Take, dict[int, int]] = {}
         self._admitted: dict[Take, Take] = {}
 
     def admit(self, take: Take, as_target: int | None = None) -> Take:
@@ -43,17 +43,18 @@ class Cast:
             self.tracks[ids[own]] = tracks[own] | self.tracks.get(ids[own], {})
             if is_target:
                 self._targets.add(ids[own])
-            if own in marked:
-                self._marked.setdefault(marked[own], ids[own])
         renamed = take
         if any(own != shared for own, shared in ids.items()):
             passes = [[_renamed(f, ids) for f in each] for each in (take.forwards, take.backwards)]
             renamed = replace(take, forwards=passes[0], backwards=passes[1])
-        return renamed if as_target else self._admitted.setdefault(take, renamed)
+        if as_target is None:
+            self._admitted[take], self._ids[take] = renamed, ids
+        return renamed
 
-    def marked(self, mark: Mark) -> int | None:
-        """The object that was followed from this very mark."""
-        return self._marked.get(mark.key)
+    def marked(self, take: Take, mark: Mark) -> int:
+        """The object that the take followed from this mark."""
+        self.admit(take)
+        return self._ids[take][take.id_of(mark)]
 
     def at(self, mark: Mark, other_than: set[int]) -> int | None:
         """The object that was followed through the mark's place, if one was."""

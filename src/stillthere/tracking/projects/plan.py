@@ -57,20 +57,16 @@ class Plan:
             if take is None or not take.is_whole:
                 unmet.append(target)
             if take is not None:
-                shared = self.cast.admit(take)
-                object_id = self.cast.marked(target.mark)
-                assert object_id is not None
-                self.scenes.append(Scene(target, object_id, shared))
+                object_id = self.cast.marked(take, target.mark)
+                self.scenes.append(Scene(target, object_id, self.cast.admit(take)))
                 self.named[object_id] = target
         return unmet
 
     def _place_holder(self, holder: Thing) -> bool:
         """Naming what has been followed anyway needs no pictures."""
-        take = self.takes.best(holder.mark)
-        object_id = None if take else self.cast.at(holder.mark, {*self.named})
-        if take:
-            self.cast.admit(take)
-            object_id = self.cast.marked(holder.mark)
+        mark = holder.mark
+        take = self.takes.best(mark)
+        object_id = self.cast.marked(take, mark) if take else self.cast.at(mark, {*self.named})
         if object_id is not None:
             self.named.setdefault(object_id, holder)
         return take.is_whole if take else object_id is not None
@@ -107,8 +103,8 @@ class Plan:
             if found is not None:
                 return found
         first, last = scene.absence_around(mark.frame)
-        if take is None or not take.spans(first, last):
+        if take is not None:  # Another target may need the rest of it.
+            first, last = min(first, take.span[0]), max(last, take.span[1])
+        if take is None or take.span != (first, last):
             self.needs.append(Need((mark,), ("holder",), first, last))
-        if take is not None:
-            self.cast.admit(take)
-        return self.cast.marked(mark)
+        return take and self.cast.marked(take, mark)

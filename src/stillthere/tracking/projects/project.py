@@ -76,6 +76,11 @@ class Project:
     things: tuple[Thing, ...] = ()
     statements: tuple[Statement, ...] = ()
 
+    @property
+    def last_frame(self) -> int:
+        """The last that a person has said anything about."""
+        return max([0, *(t.frame for t in self.things), *(s.frame for s in self.statements)])
+
     def with_role(self, role: Role) -> list[Thing]:
         return [thing for thing in self.things if thing.role == role]
 

@@ -31,6 +31,7 @@ def track_project(
     Sightings that are stored beside the project are used, and those that are missing are added.
     """
     project, video = read_project(Path(path))
+    video.frame(project.last_frame, longest_side=16)  # Refuses a frame past the end.
     project = replace(project, settings=replace(project.settings, device=device, source=source))
     takes = Takes(Path(path), project)
     plan = meet_needs(lambda: project, video, takes, progress or no_progress, lambda _: None)
@@ -43,14 +44,14 @@ def meet_needs(
     """Make takes until the project, which may change meanwhile, needs no more."""
     if not current().with_role("target"):
         raise InputError("There is nothing to track.\nPoint at a target first.")
-    last = None
+    tried = []
     while (plan := Plan(current(), takes)).needs:
         need = plan.needs[0]
-        if need == last:
+        if need in tried:
             raise StillthereError(
                 f"{video.path} gave fewer frames than it did before.\n"
                 "Check the file, and delete the project's .sightings folder."
             )
         record(need, video, plan.project.settings, takes, progress, watch)
-        last = need
+        tried.append(need)
     return plan

@@ -39,9 +39,10 @@ class Take:
     def id_of(self, mark: Mark) -> int:
         return self.keys.index(mark.key) + 1
 
-    def spans(self, first: int, last: int) -> bool:
-        earliest = (self.backwards or self.forwards[:1])[-1].index
-        return earliest <= first and last <= self.forwards[-1].index
+    @property
+    def span(self) -> tuple[int, int]:
+        """Its first and last frame."""
+        return (self.backwards or self.forwards[:1])[-1].index, self.forwards[-1].index
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,7 @@ def record(
 ) -> None:
     """Make a take and keep it. If `progress` raises, what was seen until then is kept."""
     start = need.marks[0].frame
-    video.frame(start, longest_side=16)  # Refuses a frame past the end before a model loads.
+    video.frame(start, longest_side=16)  # A project may have been edited by hand.
     prompts = tuple(mark.prompt(number) for number, mark in enumerate(need.marks, 1))
     pointing = Pointing(prompts, dict(enumerate(need.names, 1)))
     take = Take(tuple(mark.key for mark in need.marks))

@@ -50,6 +50,10 @@ function drawCorrection(said) {
 
 export function setUpCorrections() {
   watch(["project", "result", "live", "shown", "selected"], drawNow);
+  watch(["result"], () => {
+    const { frames, isFollowed } = state.result;
+    byId("correcting").classList.toggle("ready", isFollowed && frames.size > 0);
+  });
   watch(["project", "result"], () =>
     byId("corrections").replaceChildren(...state.project.corrections.map(drawCorrection)),
   );

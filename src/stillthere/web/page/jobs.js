@@ -5,14 +5,14 @@ import { byId } from "./dom.js";
 import { showError } from "./notices.js";
 import { follow, seek } from "./player.js";
 import { state, targets, update, watch } from "./store.js";
-import { refresh } from "./sync.js";
+import { inTurn, refresh } from "./sync.js";
 
 const endings = new Map();
 let pace = null;
 
 // Resolves once the job has begun. `whenDone` is called only if it ends well.
 export async function startJob(kind, whenDone = () => {}) {
-  const { id } = await ask("POST", `jobs/${kind}`);
+  const { id } = await inTurn(() => ask("POST", `jobs/${kind}`));
   endings.set(id, whenDone);
   await refresh();
   settle();
@@ -55,7 +55,6 @@ function note() {
   const { frames, isComplete, isFollowed } = state.result;
   if (!targets().length) return "Point at a target first.";
   if (isComplete) return `All ${frames.size} frames are tracked.`;
-  if (!frames.size) return "";
   return isFollowed
     ? "Some of what you marked has not been followed yet."
     : "Not every target has been followed to the end.";

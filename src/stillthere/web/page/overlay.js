@@ -3,7 +3,7 @@
 import { byId, svg } from "./dom.js";
 import { outlineOf } from "./outlines.js";
 import { toStage } from "./stage.js";
-import { state, targets, trackedOn, watch } from "./store.js";
+import { holdersOn, shelters, state, targets, trackedOn, watch } from "./store.js";
 
 const TAG_HEIGHT = 19;
 const LONGEST_TAG = 28;
@@ -19,8 +19,9 @@ function frame(box) {
 
 // A target's tag hangs below its box and a holder's stands above, so that the two do not collide.
 function tag(words, box, isBelow) {
-  const [left, top, , bottom] = corners(box);
+  const [left, top, right, bottom] = corners(box);
   const { clientWidth, clientHeight } = byId("stage");
+  if (right < 0 || bottom < 0 || left > clientWidth || top > clientHeight) return [];
   const width = ruler.measureText(words).width + 12;
   const x = Math.max(Math.min(left - 1, clientWidth - width), 0);
   const y = Math.max(Math.min(isBelow ? bottom + 4 : top - TAG_HEIGHT - 3, clientHeight - TAG_HEIGHT), 0);
@@ -33,7 +34,8 @@ function tag(words, box, isBelow) {
 const short = (name) => (name.length > LONGEST_TAG ? `${name.slice(0, LONGEST_TAG - 1)}…` : name);
 
 function drawHolder({ name, box }, kind, isHolding) {
-  const look = state.tool === "in" ? "choice" : isHolding || kind === "shelter" ? "" : "idle";
+  const choice = String(box) === state.hovered ? "choice hovered" : "choice";
+  const look = state.tool === "in" ? choice : isHolding || kind === "shelter" ? "" : "idle";
   return svg("g", { class: `${kind} ${look}`, "data-name": name }, frame(box), tag(short(name), box, false));
 }
 
@@ -62,10 +64,9 @@ function drawMark(thing) {
 function draw() {
   if (!state.shown) return;
   const { index } = state.shown;
-  const { rows, holders } = trackedOn(index);
+  const { rows } = trackedOn(index);
   const holding = new Set(rows.flatMap((row) => row.holders));
-  const shelters = state.project.objects.filter((thing) => thing.role === "shelter");
-  const moving = holders.filter(({ name }) => !shelters.some((shelter) => shelter.name === name));
+  const moving = holdersOn(index);
   const isTracked = ({ id, name }) => rows.some((row) => row.target === id) || moving.some((h) => h.name === name);
   const marks = state.project.objects.filter(
     (thing) => thing.frame === index && thing.role !== "shelter" && !isTracked(thing),
@@ -74,7 +75,7 @@ function draw() {
     .map((target) => [target, rows.find((row) => row.target === target.id)])
     .filter(([, row]) => row?.box);
   byId("overlay").replaceChildren(
-    ...shelters.map((shelter) => drawHolder(shelter, "shelter")),
+    ...shelters().map((shelter) => drawHolder(shelter, "shelter")),
     ...moving.map((holder) => drawHolder(holder, "holder", holding.has(holder.name))),
     ...placed.map(([target, row]) => drawTarget(target, row)),
     ...marks.map(drawMark),
@@ -85,5 +86,5 @@ function draw() {
 
 export function setUpOverlay() {
   ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
-  watch(["shown", "view", "result", "live", "project", "tool", "dragged", "outlines"], draw);
+  watch(["shown", "view", "result", "live", "project", "tool", "dragged", "hovered", "outlines"], draw);
 }

@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 import { seek } from "./player.js";
 import { toPicture } from "./stage.js";
 import { state, update } from "./store.js";
-import { useTool } from "./tools.js";
+import { hover, useTool } from "./tools.js";
 
 const LEAST_DRAG_PX = 6;
 
@@ -33,6 +33,7 @@ export function setUpPointer() {
   };
   overlay.onpointermove = (event) => {
     if (press && state.tool) update({ dragged: boxBetween(press.from, toPicture(event)) });
+    else hover(toPicture(event));
   };
   overlay.onpointercancel = release;
   overlay.onpointerup = (event) => {

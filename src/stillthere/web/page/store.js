@@ -13,6 +13,7 @@ export const state = {
   tool: null,
   selected: null,
   dragged: null,
+  hovered: null, // The box, as text, that a click would name as the holder.
   outlines: new Map(),
   unsaved: 0,
   isOutlining: false,
@@ -34,6 +35,8 @@ export function update(changes) {
 
 export const targets = () => state.project.objects.filter((thing) => thing.role === "target");
 
+export const shelters = () => state.project.objects.filter((thing) => thing.role === "shelter");
+
 export const selectedTarget = () =>
   targets().find((target) => target.id === state.selected) ?? targets()[0];
 
@@ -43,5 +46,8 @@ export function trackedOn(index) {
   const others = solved.rows.filter((row) => !live.rows.some((own) => own.target === row.target));
   return { rows: [...others, ...live.rows], holders: others.length ? solved.holders : live.holders };
 }
+
+export const holdersOn = (index) =>
+  trackedOn(index).holders.filter(({ name }) => !shelters().some((shelter) => shelter.name === name));
 
 export const rowOf = (target, index) => trackedOn(index).rows.find((row) => row.target === target.id);

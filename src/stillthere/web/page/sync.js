@@ -14,7 +14,7 @@ let pollFailure = null;
 const warned = new Set();
 
 // One request at a time, so that a slow answer never replaces a newer one.
-function inTurn(task) {
+export function inTurn(task) {
   const done = queue.then(task);
   queue = done.catch(() => {});
   return done;

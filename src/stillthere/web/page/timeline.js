@@ -78,7 +78,6 @@ function drawNames() {
 function drawLanes() {
   drawRuler();
   byId("strips").replaceChildren(...targets().map(drawLane));
-  byId("legend").hidden = !state.result.frames.size && !state.live.size;
 }
 
 export function setUpTimeline() {

@@ -5,7 +5,7 @@ import { addThing, correct } from "./edits.js";
 import { showNews } from "./notices.js";
 import { fetchOutline } from "./outlines.js";
 import { seek } from "./player.js";
-import { rowOf, selectedTarget, state, targets, trackedOn, update, watch } from "./store.js";
+import { holdersOn, rowOf, selectedTarget, shelters, state, targets, trackedOn, update, watch } from "./store.js";
 import { askForName } from "./things.js";
 
 const HINTS = {
@@ -17,7 +17,6 @@ const HINTS = {
 };
 
 const isCorrection = (tool) => tool === "here" || tool === "in";
-const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
 
 export const canCorrect = () =>
   Boolean(selectedTarget() && state.shown) &&
@@ -32,13 +31,25 @@ export function chooseTool(tool) {
 
 export const sayGone = () => canCorrect() && correct(selectedTarget(), state.shown.index, "gone");
 
-function smallestAt([x, y], candidates) {
+// Where boxes overlap, the one is meant whose middle is nearest.
+function pickedAt([x, y], candidates) {
+  const distance = ({ box }) => Math.hypot(box[0] + box[2] - 2 * x, box[1] + box[3] - 2 * y);
   const around = candidates.filter(({ box }) => box && box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3]);
-  return around.sort((one, two) => area(one) - area(two))[0];
+  return around.sort((one, two) => distance(one) - distance(two))[0];
+}
+
+function choices(frame) {
+  const others = trackedOn(frame).rows.filter((row) => row.target !== selectedTarget().id && row.state === "visible");
+  return [...holdersOn(frame), ...shelters(), ...others];
+}
+
+export function hover(point) {
+  const picked = state.tool === "in" && state.shown && pickedAt(point, choices(state.shown.index));
+  update({ hovered: picked ? String(picked.box) : null });
 }
 
 async function boxOfWhatIsAt(point, frame, known) {
-  const tracked = smallestAt(point, known);
+  const tracked = pickedAt(point, known);
   if (tracked) return tracked.box;
   update({ isOutlining: true });
   const { box } = await fetchOutline({ frame, point }).finally(() => update({ isOutlining: false }));
@@ -66,23 +77,16 @@ async function add(role, frame, place) {
 // One of `box` and `point` is given.
 export async function useTool(frame, { box, point }) {
   const [tool, target] = [state.tool, selectedTarget()];
-  const { rows, holders } = trackedOn(frame);
-  const shelters = state.project.objects.filter((thing) => thing.role === "shelter");
-  const moving = holders.filter(({ name }) => !shelters.some((shelter) => shelter.name === name));
   if (tool === "shelter" && !box) return showNews("A shelter is drawn.\nPress, and drag a box around it.");
   update({ tool: null });
   if (tool === "target" || tool === "shelter") return add(tool, frame, { box, point });
-  if (tool === "holder") return add(tool, frame, { box: box ?? (await boxOfWhatIsAt(point, frame, moving)) });
+  if (tool === "holder") return add(tool, frame, { box: box ?? (await boxOfWhatIsAt(point, frame, holdersOn(frame))) });
   if (tool === "here") {
     box ??= ownBoxAround(point, target, frame) ?? (await boxOfWhatIsAt(point, frame, []));
     return correct(target, frame, tool, box);
   }
-  if (tool === "in") {
-    const others = rows.filter((row) => row.target !== target.id && row.state === "visible");
-    box ??= await boxOfWhatIsAt(point, frame, [...moving, ...shelters, ...others]);
-    return correct(target, frame, tool, box);
-  }
-  if (point) update({ selected: smallestAt(point, rows)?.target ?? state.selected });
+  if (tool === "in") return correct(target, frame, tool, box ?? (await boxOfWhatIsAt(point, frame, choices(frame))));
+  if (point) update({ selected: pickedAt(point, trackedOn(frame).rows)?.target ?? state.selected });
 }
 
 function hint() {
@@ -90,7 +94,7 @@ function hint() {
   if (state.tool) return HINTS[state.tool](selectedTarget());
   if (!targets().length) return "Choose Target, and click the object that you want to follow.";
   if (state.job?.status === "running" && state.job.kind === "track") {
-    return "These rows are a first guess. They are mended with hindsight at the end.";
+    return "This is a first guess. Hindsight will mend it at the end.";
   }
   if (!state.result.isFollowed || !state.result.frames.size) return "Name it, add more if you like, and press Track.";
   return "A dashed box is a hidden target. If one is wrong, stop there and correct it.";

@@ -1,0 +1,94 @@
+"""How long the page takes over "it is in that one", on a simulated game of 10 seconds.
+
+The game is tracked once with the real model. Then each round sends the correction and fetches the
+new result over HTTP, as the page does, and checks that the whole hidden stretch has moved.
+"""
+
+import argparse
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+
+from stillthere.core.boxes import Size
+from stillthere.simulation.games import demo_game
+from stillthere.video import VideoWriter
+from stillthere.web.server import address, listen, make_server
+from stillthere.web.session import Session
+
+SECONDS = 10
+
+
+def write_game(path, width):
+    """The demo's game, slowed down to last 10 seconds at its own frame rate."""
+    game = demo_game(Size(width, width * 9 // 16))
+    length = round(SECONDS * game.fps)
+    with VideoWriter(path, game.size, game.fps) as writer:
+        written = 0
+        for shown, image in enumerate(game.images(), 1):
+            while written < shown * length / game.frame_count:
+                writer.write(image)
+                written += 1
+    return game.first_box
+
+
+def change(http, **inputs):
+    """Seconds until the new result has arrived, and its frames."""
+    project = http.get("state").json()["project"]
+    began = time.perf_counter()
+    http.put("project", json=project | inputs).raise_for_status()
+    http.get("state")
+    frames = http.get("result").json()["frames"]
+    return time.perf_counter() - began, frames
+
+
+def measure(http, box, rounds):
+    change(http, objects=[{"id": 1, "name": "ball", "role": "target", "frame": 0, "box": box}])
+    job = http.post("jobs/track").json()
+    while job["status"] == "running":
+        time.sleep(1)
+        job = http.get("state").json()["job"]
+    if job["error"]:
+        raise SystemExit(job["error"])
+    _, before = change(http)
+    hidden = [index for index, (row,), _ in before if row[1] != "visible"]
+    seconds, shares = [], []
+    for index in hidden[len(hidden) // (2 * rounds) :: len(hidden) // rounds][:rounds]:
+        _, (row,), holders = before[index]
+        name, box = next(holder for holder in holders if holder[0] not in row[4])
+        said = {"target": 1, "frame": index, "kind": "in", "box": box}
+        took_s, after = change(http, corrections=[said])
+        seconds.append(took_s)
+        shares.append(statistics.mean(after[at][1][0][4][:1] == [name] for at in hidden))
+    print(
+        f"{len(before)} frames, {len(hidden)} of them hidden; {rounds} corrections: "
+        f"median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s; "
+        f"each moved at least {min(shares):.0%} of the hidden frames"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--width", type=int, default=640)
+    parser.add_argument("--rounds", type=int, default=10)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        box = write_game(video := Path(scratch, "game.mp4"), args.width)
+        with listen(0) as listener, closing(Session.open(video)) as session:
+            url, server = f"{address(listener)}api/", make_server(session)
+            thread = threading.Thread(target=server.run, args=[[listener]])
+            thread.start()
+            try:
+                with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                    measure(http, [float(edge) for edge in box], args.rounds)
+            finally:
+                server.should_exit = True
+                thread.join()
+
+
+if __name__ == "__main__":
+    main()
