@@ -51,7 +51,12 @@ class Album:
         if self.pages and moment.clock_s - self.pages[-1].taken_s < PAGE_EVERY_S:
             return
         shrink = min(TEMPLATE_PX / box.area**0.5, 1)
-        page = Page(moment.pyramid.shrunk(shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture)
+        page = Page(
+            moment.pyramid.shrunk(shrink),
+            moment.clock_s,
+            box.scaled(shrink, shrink),
+            moment.picture,
+        )
         self.pages = [*self.pages[1 - PAGES :], page]
 
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:

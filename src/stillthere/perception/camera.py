@@ -65,8 +65,8 @@ def _corners(grey: Pixels, movers: list[Box]) -> Pixels:
         x1, y1, x2, y2 = (max(int(edge), 0) for edge in snapped(box.grown(1.15)))
         strength[y1:y2, x1:x2] = 0
     rows, columns = grey.shape[0] // CELL_PX, grey.shape[1] // CELL_PX
-    cells = strength[: rows * CELL_PX, : columns * CELL_PX].reshape(rows, CELL_PX, columns, CELL_PX)
-    cells = cells.transpose(0, 2, 1, 3).reshape(rows, columns, -1)
+    tiled = strength[: rows * CELL_PX, : columns * CELL_PX].reshape(rows, CELL_PX, columns, CELL_PX)
+    cells = tiled.transpose(0, 2, 1, 3).reshape(rows, columns, -1)
     row, column = np.nonzero(cells.max(axis=2) > 4e-5)  # weaker ones are compression noise
     y, x = np.divmod(cells.argmax(axis=2)[row, column], CELL_PX)
     return np.stack([column * CELL_PX + x, row * CELL_PX + y], axis=1).astype(np.float32)
@@ -82,7 +82,9 @@ def _fit(before: Pixels, after: Pixels, corners: Pixels) -> CameraMotion:
     corners, moved = _followed(before, after, corners, levels=3)
     if len(corners) < FEWEST_CORNERS or _still_share(corners, moved) > STILL_SHARE:
         return STILL_CAMERA
-    matrix, agreeing = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=AGREEING_PX)
+    matrix, agreeing = cv2.estimateAffinePartial2D(
+        corners, moved, ransacReprojThreshold=AGREEING_PX
+    )
     if matrix is None or agreeing.sum() < max(FEWEST_CORNERS, len(corners) / 5):
         return STILL_CAMERA
     motion = CameraMotion(*matrix.ravel().tolist())
@@ -90,7 +92,9 @@ def _fit(before: Pixels, after: Pixels, corners: Pixels) -> CameraMotion:
 
 
 def _followed(before: Pixels, after: Pixels, corners: Pixels, levels: int) -> tuple[Pixels, Pixels]:
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy(), winSize=(15, 15), maxLevel=levels)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, corners, corners.copy(), winSize=(15, 15), maxLevel=levels
+    )
     return corners[found.ravel() == 1], moved[found.ravel() == 1]
 
 

@@ -70,13 +70,18 @@ class Cast:
     def in_cover(self, object_id: int) -> Box:
         """The object's box, pushed into its outermost cover."""
         box, cover = self.box(object_id), self.box(self.chain(object_id)[-1])
-        slack_x, slack_y = max(cover.width - box.width, 0) / 2, max(cover.height - box.height, 0) / 2
+        slack_x, slack_y = (
+            max(cover.width - box.width, 0) / 2,
+            max(cover.height - box.height, 0) / 2,
+        )
         x = min(max(box.center_x, cover.center_x - slack_x), cover.center_x + slack_x)
         y = min(max(box.center_y, cover.center_y - slack_y), cover.center_y + slack_y)
         return Box.around(x, y, box.width, box.height)
 
     def hidden_by(self, cover: int) -> list[int]:
-        wholly = (i for i, hiding in self.hidings.items() if hiding.cover == cover and not hiding.released)
+        wholly = (
+            i for i, hiding in self.hidings.items() if hiding.cover == cover and not hiding.released
+        )
         return [*wholly, *(target for target in self.targets if self._hides_part(cover, target))]
 
     def shown_again(self, object_id: int) -> None:

@@ -50,14 +50,24 @@ class Clues:
 
     @classmethod
     def begin(cls, follower: Follower, image: Pixels, own_box: Box) -> Clues:
-        shrink = min(OBJECT_PX / follower.extent.area**0.5, LARGEST_MAP_PX / max(image.shape[:2]), 1)
+        shrink = min(
+            OBJECT_PX / follower.extent.area**0.5, LARGEST_MAP_PX / max(image.shape[:2]), 1
+        )
         bins = _bins(shrunk(image, shrink))
         elsewhere = _painted(bins, own_box.grown(1.3), shrink) == 0
         scene = colours.histogram(bins[elsewhere])
         telling = colours.odds_table(colours.with_shadows(follower.colours), scene) > TELLING_ODDS
         others = (telling[bins] & elsewhere).astype(np.uint8)
         share = float(follower.colours[telling].sum())
-        return cls(shrink, telling, share, others, others.astype(np.float32), np.zeros_like(others), np.zeros_like(others))
+        return cls(
+            shrink,
+            telling,
+            share,
+            others,
+            others.astype(np.float32),
+            np.zeros_like(others),
+            np.zeros_like(others),
+        )
 
     @property
     def are_telling(self) -> bool:
@@ -73,19 +83,29 @@ class Clues:
         areas = stats[1:, cv2.CC_STAT_AREA]
         largest = np.argsort(-areas)[:RIVALS_A_PICTURE]
         large = (index + 1 for index in largest if areas[index] > 0.25 * own_box.area * fill)
-        return [colours.colours_in(image, mask) for label in large if (mask := Mask.tight(labels == label))]
+        return [
+            colours.colours_in(image, mask)
+            for label in large
+            if (mask := Mask.tight(labels == label))
+        ]
 
-    def best(self, moment: Moment, follower: Follower, near: Sequence[Box], known: Box | None) -> Box | None:
+    def best(
+        self, moment: Moment, follower: Follower, near: Sequence[Box], known: Box | None
+    ) -> Box | None:
         """The place with the most new telling pixels, if it has enough. Near places come first."""
         self._update(moment, known)
         if not self.fresh.any():
             return None
         extent, shrink = follower.extent, self.shrink
         size = max(round(extent.width * shrink), 1), max(round(extent.height * shrink), 1)
-        counts = cv2.boxFilter(self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
-        shares = cv2.blur(counts, (3, 3)) / max(extent.area * shrink**2 * max(self.telling_share, 0.3), 1)
+        counts = cv2.boxFilter(
+            self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT
+        )
+        shares = cv2.blur(counts, (3, 3)) / max(
+            extent.area * shrink**2 * max(self.telling_share, 0.3), 1
+        )
         nearby = np.bitwise_or.reduce([_painted(shares, box, shrink) for box in near])
-        _, amount, _, (x, y) = cv2.minMaxLoc(shares * nearby)
+        _, amount, _, (x, y) = cv2.minMaxLoc(shares, nearby)
         if amount < SMALLEST_CLUE:
             _, amount, _, (x, y) = cv2.minMaxLoc(shares)
             if amount < SMALLEST_FAR_CLUE or moment.clock_s - self.far_clue_s < FAR_CLUE_EVERY_S:
@@ -95,7 +115,9 @@ class Clues:
 
     def dismiss(self, box: Box) -> None:
         """The model has looked here: only more pixels are worth another look."""
-        self.dismissed = self.dismissed | (_spread(self.fresh) & _painted(self.fresh, box, self.shrink))
+        self.dismissed = self.dismissed | (
+            _spread(self.fresh) & _painted(self.fresh, box, self.shrink)
+        )
 
     def share_of_others(self, moment: Moment, mask: Mask) -> float:
         inside = mask.within(moment.picture, self.others.shape[::-1])
@@ -115,7 +137,9 @@ class Clues:
         if self.age_s > self.second_look_s:
             self.dismissed = np.zeros_like(now)
             self.second_look_s += min(self.age_s / 2, LONGEST_DISMISSAL_S)
-        self.fresh = now & (1 - _spread(self.others | (self.moving_others > 0.6))) & (1 - self.dismissed)
+        self.fresh = (
+            now & (1 - _spread(self.others | (self.moving_others > 0.6))) & (1 - self.dismissed)
+        )
         if known:
             self.fresh &= 1 - _painted(now, known.grown(1.3), self.shrink)
 
@@ -144,4 +168,4 @@ def _carried_on(before: Pixels, now: Pixels) -> Pixels:
     nearest = np.where(labels > 0, labels, cv2.dilate(labels.astype(np.float32), np.ones((5, 5))))
     known = np.bincount(nearest.astype(int).ravel(), before.ravel(), minlength=count)
     known[0] = 0
-    return np.minimum(known / np.maximum(area, 1), 1).astype(np.float32)[labels]
+    return np.minimum(known / np.maximum(area, 1), 1).astype(np.float32)[labels.astype(int)]

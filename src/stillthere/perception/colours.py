@@ -34,11 +34,18 @@ def bins_of(lab_image: Pixels) -> Pixels:
 
 @njit(cache=True)
 def _look_up(lab_image: Pixels, hue_bins: Pixels) -> Pixels:
-    bins = np.empty(lab_image.shape[:2], np.int32)
-    for row in range(bins.shape[0]):
-        for column in range(bins.shape[1]):
-            light, a, b = lab_image[row, column, 0], lab_image[row, column, 1], lab_image[row, column, 2]
-            bins[row, column] = ((light >> 4) << 10) + (hue_bins[light, a] << 5) + hue_bins[light, b]
+    rows, columns = lab_image.shape[:2]
+    bins = np.empty((rows, columns), np.int32)
+    for row in range(rows):
+        for column in range(columns):
+            light, a, b = (
+                lab_image[row, column, 0],
+                lab_image[row, column, 1],
+                lab_image[row, column, 2],
+            )
+            bins[row, column] = (
+                ((light >> 4) << 10) + (hue_bins[light, a] << 5) + hue_bins[light, b]
+            )
     return bins
 
 
@@ -73,7 +80,10 @@ def in_any_light(known: Pixels) -> list[Pixels]:
     """The histogram as it is, and as it would be in two depths of shadow."""
     levels = np.arange(BINS[0])
     moves = (np.maximum(1 - np.abs(levels[:, None] - levels * light), 0) for light in SHADOW_LIGHTS)
-    return [known, *((move.astype(np.float32) @ known.reshape(BINS[0], -1)).ravel() for move in moves)]
+    return [
+        known,
+        *((move.astype(np.float32) @ known.reshape(BINS[0], -1)).ravel() for move in moves),
+    ]
 
 
 def with_shadows(known: Pixels) -> Pixels:
@@ -106,7 +116,11 @@ def commonness(known: Pixels, bins: Pixels, common_share: float = 1.0) -> float:
     A bin with `common_share` is common enough, however plain the rest of the known thing is.
     """
     typical = min(float(known @ known), common_share)
-    return float(np.sqrt(np.minimum(known[bins] / typical, 1)).mean()) if typical and bins.size else 0.0
+    return (
+        float(np.sqrt(np.minimum(known[bins] / typical, 1)).mean())
+        if typical and bins.size
+        else 0.0
+    )
 
 
 def odds_table(thing: Pixels, scene: Pixels) -> Pixels:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
-from stillthere.perception.follower import DEBUG
 from stillthere.perception.masks import Mask, Pixels, window_around
 from stillthere.perception.moment import Moment, edges_touched, span
 from stillthere.perception.sam.segmenter import Proposal, View
@@ -45,20 +44,24 @@ def find_cover(moment: Moment, places: Sequence[Mask], surroundings: Pixels | No
     return best
 
 
-def _best_in(moment: Moment, window: Box, places: Sequence[Mask], surroundings: Pixels | None) -> Cover | None:
+def _best_in(
+    moment: Moment, window: Box, places: Sequence[Mask], surroundings: Pixels | None
+) -> Cover | None:
     view = moment.segmenter.view(moment.image, window, PROMPT_SIDE)
     covers = []
     for first in _candidates(moment, view, places):
         # Asked by its box, the model is sure of a real object and unsure of a chance patch.
-        again = (p for p in moment.segmenter.in_box(view, first.mask.box) if p.mask.box.iou(first.mask.box) > 0.6)
+        again = (
+            p
+            for p in moment.segmenter.in_box(view, first.mask.box)
+            if p.mask.box.iou(first.mask.box) > 0.6
+        )
         proposal = max([first, *again], key=lambda proposal: proposal.quality)
         island = max(proposal.mask.islands(), key=lambda part: _hides(part, places))
         if island.area < 0.6 * proposal.mask.area:  # several things that happen to share a box
             continue
         quality = 0.75 * proposal.quality + 0.25 * first.quality
         cover = _judged(moment, replace(proposal, quality=quality), places, surroundings)
-        if DEBUG:
-            print(f"   cover m={cover.merit:.2f} q={first.quality:.2f}>{proposal.quality:.2f} hides={cover.hides:.2f} bg={cover.like_background:.2f} sol={proposal.mask.solidity():.2f} {proposal.mask.box}")
         if proposal.quality > 0.5 and cover.hides > 0.2 and not _is_backdrop(moment, cover):
             covers.append(cover)
     return max(covers, key=lambda cover: cover.merit, default=None)
@@ -88,7 +91,9 @@ def _hides(mask: Mask, places: Sequence[Mask]) -> float:
     return max([likeliest, *(OTHER_PLACE_WEIGHT * share for share in others)])
 
 
-def _judged(moment: Moment, proposal: Proposal, places: Sequence[Mask], surroundings: Pixels | None) -> Cover:
+def _judged(
+    moment: Moment, proposal: Proposal, places: Sequence[Mask], surroundings: Pixels | None
+) -> Cover:
     mask = proposal.mask
     hides, background = _hides(mask, places), 0.0
     if surroundings is not None:

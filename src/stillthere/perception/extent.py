@@ -52,7 +52,12 @@ class Extent:
     def spill(self, mask: Mask) -> float:
         """By what share a mask is larger than the object should be."""
         box = mask.box
-        return max(mask.area / self.area - 1, box.width / self.width - 1.2, box.height / self.height - 1.2, 0)
+        return max(
+            mask.area / self.area - 1,
+            box.width / self.width - 1.2,
+            box.height / self.height - 1.2,
+            0,
+        )
 
     def predict(self, moment: Moment) -> None:
         step_s, zoom = moment.step_s, moment.camera.zoom
@@ -63,6 +68,11 @@ class Extent:
         self.width, self.height = self.width * zoom, self.height * zoom
         self.unmeasured_s += step_s
         self.unsized_s += step_s
+
+    def rescale(self, factor: float) -> None:
+        """A sudden jump is a change of mind about the place, and says nothing of the size."""
+        if 0.9 < factor < 1.1:
+            self.width, self.height = self.width * factor, self.height * factor
 
     def move_to(self, box: Box) -> None:
         """Take a new box, and learn the velocity from how far the prediction was off."""
@@ -90,7 +100,14 @@ class Extent:
         y1, y2 = _complete(seen.y1, seen.y2, self.box.center_y, self.height, down)
         self.move_to(Box(x1, y1, x2, y2))
 
-    def come_back(self, moment: Moment, mask: Mask, shape: Mask, surroundings: Pixels, hidden_at: tuple[float, float]) -> None:
+    def come_back(
+        self,
+        moment: Moment,
+        mask: Mask,
+        shape: Mask,
+        surroundings: Pixels,
+        hidden_at: tuple[float, float],
+    ) -> None:
         """The rest of a returning object lies towards the place where it was hiding."""
         self.box = Box.around(*hidden_at, self.width, self.height)
         self.vx = self.vy = self.unmeasured_s = self.unsized_s = 0.0
@@ -113,7 +130,7 @@ class Extent:
 
 
 def _outline_fits(mask: Mask, shape: Mask, width: float, height: float) -> Pixels:
-    """For the left, top, right and bottom: how well the whole outline fits with that edge as its own."""
+    """For the left, top, right and bottom: how well the outline fits with that edge as its own."""
     seen = mask.box
     middle = Box.around(*seen.center, max(width, seen.width), max(height, seen.height))
     dx, dy = seen.x1 - middle.x1, seen.y1 - middle.y1
@@ -137,7 +154,9 @@ def _open_sides(moment: Moment, seen: Box, length: float, surroundings: Pixels) 
     return np.array([colours.commonness(surroundings, bins, common_share=0.01) for bins in samples])
 
 
-def _complete(low: float, high: float, expected: float, length: float, low_cut: float) -> tuple[float, float]:
+def _complete(
+    low: float, high: float, expected: float, length: float, low_cut: float
+) -> tuple[float, float]:
     """The whole object's two edges along one axis, given the edges of what is seen.
 
     `low_cut` is the log-odds, from the picture alone, that the low edge is a cover's.

@@ -22,9 +22,6 @@ FAINTEST_SHARE = 0.06
 LASTING_MEMORY_S = 0.7
 COLOUR_MEMORY_S = 3.0
 SURROUNDINGS_MEMORY_S = 1.0
-import os
-
-DEBUG = os.environ.get("DEBUG")
 
 
 @dataclass
@@ -74,8 +71,15 @@ class Follower:
     def possible_places(self) -> list[Mask]:
         """Where the whole object may be: as predicted, or on the other side of its last sliver."""
         whole, sliver = self.whole_mask, self.template.mask.box
-        dx, dy = sliver.center_x - self.template_box.center_x, sliver.center_y - self.template_box.center_y
-        return [whole, whole.moved(2 * dx, 2 * dy)] if math.hypot(dx, dy) > 0.2 * span(self.box) else [whole]
+        dx, dy = (
+            sliver.center_x - self.template_box.center_x,
+            sliver.center_y - self.template_box.center_y,
+        )
+        return (
+            [whole, whole.moved(2 * dx, 2 * dy)]
+            if math.hypot(dx, dy) > 0.2 * span(self.box)
+            else [whole]
+        )
 
     def step(self, moment: Moment) -> None:
         """Move on by one frame. Once the object is gone, only `take` brings it back."""
@@ -95,9 +99,13 @@ class Follower:
     def look(self, moment: Moment, place: Box) -> tuple[View, list[Proposal]]:
         view = self.view_of(moment, place)
         proposals = moment.segmenter.recall(view, self.memories)
-        return view, [replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0]
+        return view, [
+            replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0
+        ]
 
-    def take(self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]) -> None:
+    def take(
+        self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]
+    ) -> None:
         """Go on from a mask that a search found."""
         self.extent.come_back(moment, proposal.mask, self.shape, self.surroundings, hidden_at)
         self.segmented_s = moment.clock_s
@@ -137,7 +145,9 @@ class Follower:
 
         if fits(mask) or len(islands := mask.islands()) < 2:
             return mask
-        own, *others = sorted(islands, key=lambda part: -self.likeness(moment, part) * part.area**0.25)
+        own, *others = sorted(
+            islands, key=lambda part: -self.likeness(moment, part) * part.area**0.25
+        )
         for other in others:
             if fits(both := own.joined(other)):
                 own = both
@@ -147,19 +157,21 @@ class Follower:
         mask = proposal.mask
         share = mask.area / self.extent.area
         bins = colours.bins_in(moment.image, mask)
-        if DEBUG:
-            print(f"   step pres={proposal.presence:.1f} q={proposal.quality:.2f} share={share:.2f} fam={colours.familiar_share(self.colours, bins):.2f} alike={self.likeness(moment, mask):.2f} {mask.box}")
         if not FAINTEST_SHARE < share < 4 or proposal.quality < 0.2:
             return False
         jumped = mask.box.share_within(self.box) < 0.3
         unsure = proposal.quality < 0.5 or (proposal.presence < 2 and share > 0.6)
         if (jumped or unsure or share > 1.5) and self.likeness(moment, mask) < 0.6:
             return False
-        if (jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)) and self.album.shows_as_other(moment, mask):
+        if (
+            jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)
+        ) and self.album.shows_as_other(moment, mask):
             return False
         # As an object vanishes, its mask tends to jump to the cover's rim, which has other colours.
         fading = min(share, self.extent.visibility) < 0.5 or proposal.quality < 0.5
-        return colours.familiar_share(colours.with_shadows(self.colours), bins) > (0.45 if fading else 0.15)
+        return colours.familiar_share(colours.with_shadows(self.colours), bins) > (
+            0.45 if fading else 0.15
+        )
 
     def _glance(self, moment: Moment) -> bool:
         start = self.template_box
@@ -177,6 +189,10 @@ class Follower:
         if self.extent.visibility < WHOLE_SHARE:
             changed = max(2 * changed, found.changed_around)
         trust_s = next((seconds for share, seconds in GLANCE_TRUST if changed <= share), 0.0)
+        # A changed object in an unexpected place is often one whose template has caught on a cover.
+        surprise = math.dist(self.template_box.moved(found.dx, found.dy).center, self.box.center)
+        if changed > GLANCE_TRUST[1][0] and surprise > 0.08 * span(self.box):
+            return 0.0
         travelled = math.hypot(found.dx, found.dy) / span(self.box)
         return min(trust_s, 0.2) if travelled > 0.5 else trust_s
 
@@ -194,7 +210,9 @@ class Follower:
             return
         self.shape = mask
         weight = blend(elapsed_s, COLOUR_MEMORY_S)
-        self.colours = self.colours + weight * (colours.colours_in(moment.image, mask) - self.colours)
+        self.colours = self.colours + weight * (
+            colours.colours_in(moment.image, mask) - self.colours
+        )
         around = colours.histogram(colours.bins_around(moment.image, mask))
         weight = min(blend(elapsed_s, SURROUNDINGS_MEMORY_S), 0.2)
         self.surroundings = self.surroundings + weight * (around - self.surroundings)

@@ -76,12 +76,16 @@ def vertex(before: float, at: float, after: float) -> float:
     return float(np.clip((before - after) / (2 * bend), -0.5, 0.5)) if bend else 0.0
 
 
-def _sample(image: Pixels, center: tuple[float, float], size: tuple[int, int], step: float) -> Pixels:
+def _sample(
+    image: Pixels, center: tuple[float, float], size: tuple[int, int], step: float
+) -> Pixels:
     """A shrunken crop at a fractional position."""
     fine = 2 if step > 1.5 else 1
     width, height, pitch = size[0] * fine, size[1] * fine, step / fine
     left, top = center[0] - (width - 1) * pitch / 2, center[1] - (height - 1) * pitch / 2
     matrix = np.array([[pitch, 0, left - 0.5], [0, pitch, top - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    sampled = cv2.warpAffine(image, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    sampled = cv2.warpAffine(
+        image, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return cv2.GaussianBlur(cv2.resize(sampled, size, interpolation=cv2.INTER_AREA), (3, 3), 0.7)

@@ -28,7 +28,9 @@ def hand_off(cast: Cast, moment: Moment) -> None:
         *inner, outermost = cast.chain(target)
         if cast.shows(outermost) or len(inner) >= DEEPEST_NESTING:
             continue
-        tries_s = cast.cover_tries_s.setdefault(outermost, [moment.clock_s + s for s in COVER_TRIES_S])
+        tries_s = cast.cover_tries_s.setdefault(
+            outermost, [moment.clock_s + s for s in COVER_TRIES_S]
+        )
         if tries_s and moment.clock_s >= tries_s[0]:
             del tries_s[0]
             _find_cover(cast, moment, outermost)
@@ -54,17 +56,21 @@ def _find_cover(cast: Cast, moment: Moment, object_id: int) -> None:
 def _watch_cover(cast: Cast, moment: Moment, object_id: int) -> None:
     hiding = cast.hidings[object_id]
     hiding.follow_camera(moment)
-    if not cast.shows(hiding.cover):
-        return
-    hiding.watch_for_lift(moment, cast.box(hiding.cover))
+    if cast.shows(hiding.cover):
+        hiding.watch_for_lift(moment, cast.box(hiding.cover))
     cover = cast.followers.get(hiding.cover)
-    if cover is None or cover.mask is None:
+    if cover is None:
         return
-    if moment.clock_s >= cast.second_look_s.get(hiding.cover, math.inf):
+    if cover.mask and moment.clock_s >= cast.second_look_s.get(hiding.cover, math.inf):
         del cast.second_look_s[hiding.cover]
         _outline_again(cast, moment, object_id, cover.mask)
-    elif object_id in cast.followers and hiding.place_has_cleared(cover.mask):
+    # A rigid cover that vanishes on the spot is under a cover of its own; an arm has withdrawn.
+    elif object_id in cast.followers and hiding.place_look_is_due(moment, _last_mask(cover)):
         _look_at_cleared_place(cast, moment, object_id, cover.mask)
+
+
+def _last_mask(cover: Follower) -> Mask | None:
+    return cover.mask or (None if cover.extent.pliant else cover.whole_mask)
 
 
 def _outline_again(cast: Cast, moment: Moment, object_id: int, old: Mask) -> None:
@@ -75,12 +81,18 @@ def _outline_again(cast: Cast, moment: Moment, object_id: int, old: Mask) -> Non
     if found is None or not found.is_clear:
         return
     new = found.proposal.mask
-    if new.iou(old) < 0.8 and new.area > 0.35 * old.area and max(new.share_within(old), old.share_within(new)) > 0.6:
+    if (
+        new.iou(old) < 0.8
+        and new.area > 0.35 * old.area
+        and max(new.share_within(old), old.share_within(new)) > 0.6
+    ):
         _follow_cover(cast, moment, hiding.cover, found.proposal)
         hiding.stood = new.box
 
 
-def _look_at_cleared_place(cast: Cast, moment: Moment, object_id: int, old_cover: Mask) -> None:
+def _look_at_cleared_place(
+    cast: Cast, moment: Moment, object_id: int, old_cover: Mask | None
+) -> None:
     """The cover may only have screened the place while a second one came down on it."""
     hidden, place = cast.followers[object_id], cast.hidings[object_id].place
     if place.share_within(moment.picture) < 0.5:
@@ -88,13 +100,13 @@ def _look_at_cleared_place(cast: Cast, moment: Moment, object_id: int, old_cover
     found = find_cover(moment, [hidden.shape.fitted(place)], hidden.surroundings)
     if found is None or _is_itself(cast, moment, object_id, found.proposal, place):
         return
-    if found.is_clear and found.proposal.mask.iou(old_cover) < 0.1:
+    if found.is_clear and (old_cover is None or found.proposal.mask.iou(old_cover) < 0.1):
         hidden.extent.box = place
         _hide(cast, object_id, _cover_id(cast, moment, object_id, found.proposal))
 
 
 def _is_itself(cast: Cast, moment: Moment, object_id: int, proposal: Proposal, place: Box) -> bool:
-    """The model can miss an object that is still there. It is taken back, not made its own cover."""
+    """The model can miss an object that is still there. It must not become its own cover."""
     follower, mask = cast.followers.get(object_id), proposal.mask
     if follower is None or mask.box.iou(place) < 0.5 or follower.likeness(moment, mask) < 0.6:
         return False

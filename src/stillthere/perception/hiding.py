@@ -8,6 +8,9 @@ from stillthere.core.boxes import Box
 from stillthere.perception.masks import Mask
 from stillthere.perception.moment import Moment, blend, edges_touched
 
+PLACE_LOOKS_S = (0.0, 0.1)
+"""The first look often still has the leaving cover's blur in it."""
+
 
 @dataclass
 class Hiding:
@@ -18,17 +21,25 @@ class Hiding:
     """Where the cover last stood."""
     place: Box
     """Where the object vanished."""
-    place_checked: bool = False
+    place_looks_s: list[float] | None = None
+    """When to look at that place, once the cover has left it."""
     released: bool = False
 
     def follow_camera(self, moment: Moment) -> None:
-        self.stood, self.place = moment.camera.move_box(self.stood), moment.camera.move_box(self.place)
+        self.stood, self.place = (
+            moment.camera.move_box(self.stood),
+            moment.camera.move_box(self.place),
+        )
 
-    def place_has_cleared(self, cover: Mask) -> bool:
-        """True once, when the cover has left the place, where a second cover may now show."""
-        if self.place_checked or Mask.filling(self.place).share_within(cover) > 0.15:
+    def place_look_is_due(self, moment: Moment, cover: Mask | None) -> bool:
+        """When the cover has left the place, a second cover may show there."""
+        if self.place_looks_s is None:
+            if cover and Mask.filling(self.place).share_within(cover) > 0.15:
+                return False
+            self.place_looks_s = [moment.clock_s + wait_s for wait_s in PLACE_LOOKS_S]
+        if not self.place_looks_s or moment.clock_s < self.place_looks_s[0]:
             return False
-        self.place_checked = True
+        del self.place_looks_s[0]
         return True
 
     def watch_for_lift(self, moment: Moment, cover: Box) -> None:
@@ -39,9 +50,13 @@ class Hiding:
         """
         stood = self.stood
         rise, drift = stood.y2 - cover.y2, abs(cover.center_x - stood.center_x)
-        rigid = 0.97 < cover.width / stood.width < 1.15 and not any(edges_touched(stood, moment.picture))
+        rigid = 0.97 < cover.width / stood.width < 1.15 and not any(
+            edges_touched(stood, moment.picture)
+        )
         if rise < 0.05 * stood.height or drift > 0.3 * rise + 0.1 * stood.width or not rigid:
             weight = 1.0 if rise < 0 or drift > 0.1 * stood.width else blend(moment.step_s, 0.5)
-            self.stood = Box(*(old + weight * (new - old) for old, new in zip(stood, cover, strict=True)))
+            self.stood = Box(
+                *(old + weight * (new - old) for old, new in zip(stood, cover, strict=True))
+            )
         elif self.cover_moved_in and rise > max(1.5 * self.place.height, 0.6 * stood.height):
             self.released = True

@@ -49,7 +49,9 @@ class Mask:
     def fitted(self, box: Box) -> Mask:
         """The same shape, stretched over another box."""
         size = max(round(box.width), 1), max(round(box.height), 1)
-        pixels = cv2.resize(self.pixels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        pixels = cv2.resize(
+            self.pixels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT
+        )
         return Mask(round(box.x1), round(box.y1), pixels.astype(bool))
 
     def within(self, window: Box, size: tuple[int, int] | None = None) -> Pixels:
@@ -131,7 +133,8 @@ def crop(
 
 def _overhang(box: Box, size: Size) -> tuple[int, int, int, int] | None:
     top, bottom, left, right = (
-        int(max(reach, 0)) for reach in (-box.y1, box.y2 - size.height, -box.x1, box.x2 - size.width)
+        int(max(reach, 0))
+        for reach in (-box.y1, box.y2 - size.height, -box.x1, box.x2 - size.width)
     )
     return (top, bottom, left, right) if top or bottom or left or right else None
 

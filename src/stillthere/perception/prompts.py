@@ -18,7 +18,7 @@ WIDEST_MARGIN = 0.15
 
 
 def margins_of(drawn: Box, outlined: Box) -> list[float]:
-    """How a person frames the object: each edge's distance from the mask, as a share of its size."""
+    """How a person frames the object: each edge's distance from the mask, in its sizes."""
     shares = (np.array(drawn) - outlined) / ((outlined.width, outlined.height) * 2)
     return np.clip(shares, -WIDEST_MARGIN, WIDEST_MARGIN).tolist()
 
@@ -31,7 +31,9 @@ def segment_box(moment: Moment, box: Box) -> Proposal:
     view = moment.segmenter.view(moment.image, window_for(box, moment), PROMPT_SIDE)
     proposals = moment.segmenter.in_box(view, box)
     if not proposals:
-        raise InputError("no object can be made out in the box.\nDraw it closely around one object.")
+        raise InputError(
+            "no object can be made out in the box.\nDraw it closely around one object."
+        )
     best = max(proposals, key=lambda proposal: proposal.quality + proposal.mask.box.iou(box))
     # A person's box outranks a mask that has little to do with it.
     return best if best.mask.box.iou(box) > 0.3 else replace(best, mask=Mask.filling(box))

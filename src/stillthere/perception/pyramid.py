@@ -14,7 +14,9 @@ class Pyramid:
         """The same pixels as `masks.shrunk` gives."""
         width, height = (max(round(side * factor), 1) for side in self.size)
         level = 0
-        while self._levels[level].shape[1] >= 2 * width and self._levels[level].shape[0] >= 2 * height:
+        while (
+            self._levels[level].shape[1] >= 2 * width and self._levels[level].shape[0] >= 2 * height
+        ):
             level += 1
             if level == len(self._levels):
                 self._levels.append(halved(self._levels[-1]))

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from stillthere.core.boxes import Box
 from stillthere.perception.cast import Cast
 from stillthere.perception.masks import Mask
-from stillthere.perception.moment import Moment
+from stillthere.perception.moment import Moment, span
 from stillthere.perception.search import Doubt
 
 DOUBT_S = 10.0
@@ -26,6 +26,10 @@ def take_back(cast: Cast, moment: Moment, believed: Mapping[int, Box]) -> None:
 def _search(cast: Cast, moment: Moment, object_id: int, believed: Box | None) -> None:
     follower, search = cast.followers[object_id], cast.searches[object_id]
     follower.extent.box = cast.in_cover(object_id)
+    if believed and search.believed_span:
+        # It nears and recedes with its holder, which the reasoner has worked out.
+        follower.extent.rescale(span(believed) / search.believed_span / moment.camera.zoom)
+    search.believed_span = believed and span(believed)
     find = search.run(moment, follower, believed or follower.box, _covers_of(cast, object_id))
     if find is None:
         return
@@ -43,7 +47,9 @@ def _covers_of(cast: Cast, object_id: int) -> list[Mask]:
     for group in filter(None, map(cast.group_of, holders)):
         # What a look-alike holds shows under it, as it lifts.
         boxes = (group.box_of(member) for member in group.ids)
-        covers += [Mask.filling(Box.around(b.center_x, b.y2, b.width / 2, b.height / 2)) for b in boxes]
+        covers += [
+            Mask.filling(Box.around(b.center_x, b.y2, b.width / 2, b.height / 2)) for b in boxes
+        ]
     return [*covers, Mask.filling(cast.hidings[object_id].stood)] if holders else []
 
 

@@ -27,7 +27,22 @@ from stillthere.perception.sam.segmenter import Memory
 from stillthere.perception.search import Doubt, Search
 from stillthere.perception.stage import Stage
 
-_FOLLOWING = Album, Page, CameraWatch, Cast, Clues, Doubt, Extent, Follower, Hiding, Mask, Memory, Search, Stage, Template
+_FOLLOWING = (
+    Album,
+    Page,
+    CameraWatch,
+    Cast,
+    Clues,
+    Doubt,
+    Extent,
+    Follower,
+    Hiding,
+    Mask,
+    Memory,
+    Search,
+    Stage,
+    Template,
+)
 _GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Scout
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Box, Prompt, *_FOLLOWING, *_GROUPS)}
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
 from stillthere.perception.clues import Clues
-from stillthere.perception.follower import DEBUG, Follower
+from stillthere.perception.follower import Follower
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, span
 from stillthere.perception.sam.segmenter import Proposal, View
@@ -47,6 +47,7 @@ class Search:
     sure_likeness: float
     """Above this a return is not questioned. Close rivals raise it."""
     routine_looks: int = 0
+    believed_span: float | None = None
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
@@ -59,14 +60,31 @@ class Search:
         ]
         closest = max((colours.likeness(follower.colours, rival) for rival in rivals), default=0.0)
         sure = min(max(closest + 0.35, 0.85), 0.97)
-        return cls(clues, rivals, moment.clock_s, moment.clock_s, follower.shape.box, follower.shape.box.center, sure)
+        return cls(
+            clues,
+            rivals,
+            moment.clock_s,
+            moment.clock_s,
+            follower.shape.box,
+            follower.shape.box.center,
+            sure,
+        )
 
     def run(
-        self, moment: Moment, follower: Follower, place: Box, covers: Sequence[Mask], known: Box | None = None
+        self,
+        moment: Moment,
+        follower: Follower,
+        place: Box,
+        covers: Sequence[Mask],
+        known: Box | None = None,
     ) -> Find | None:
         """Look for the object, which is believed to be at `place`. `known` is passed over."""
         reach, self.last_box = span(place), moment.camera.move_box(self.last_box)
-        near = [place.grown(2.5), self.last_box.grown(1.5), *(cover.box.padded(reach) for cover in covers)]
+        near = [
+            place.grown(2.5),
+            self.last_box.grown(1.5),
+            *(cover.box.padded(reach) for cover in covers),
+        ]
         spot = self.clues.best(moment, follower, near, known)
         if spot is None and known is None and self._routine_look_is_due(moment):
             spot = self._routine_spot(moment, place)
@@ -86,17 +104,24 @@ class Search:
                 if covers and not is_near:
                     self._note_rival(moment, follower, proposal)
                 continue
+            proposal = _without_neighbours(moment, follower, view, proposal)
+            seen = proposal.mask.box
             in_place = seen.share_within(place.grown(1.3)) > 0.8
             towards = place if in_place else touched[0].box if touched else seen
-            likeness = follower.likeness(moment, proposal.mask) + STAYED_PUT * (seen.iou(self.last_box) > 0.6)
+            likeness = follower.likeness(moment, proposal.mask) + STAYED_PUT * (
+                seen.iou(self.last_box) > 0.6
+            )
             return Find(view, proposal, likeness, towards.center)
         return None
 
     def _note_rival(self, moment: Moment, follower: Follower, proposal: Proposal) -> None:
-        """A poor likeness that was seen apart from the cover must not pass when the cover nears it."""
+        """A poor likeness, seen apart from the cover, must not pass when the cover nears it."""
         is_whole = proposal.quality > 0.7 and proposal.mask.area > 0.5 * follower.extent.area
         if is_whole and follower.likeness(moment, proposal.mask) < 0.7:
-            self.rivals = [*self.rivals[1 - MOST_RIVALS :], colours.colours_in(moment.image, proposal.mask)]
+            self.rivals = [
+                *self.rivals[1 - MOST_RIVALS :],
+                colours.colours_in(moment.image, proposal.mask),
+            ]
 
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so the believed place gets a look now and then."""
@@ -114,21 +139,29 @@ class Search:
         columns = np.arange(x % step, moment.size.width, step).tolist() or [x]
         rows = np.arange(y % step, moment.size.height, step).tolist() or [y]
         tiles = sorted(itertools.product(columns, rows), key=lambda tile: math.dist(tile, (x, y)))
-        # The last place in full view comes up often: a camera that follows the object keeps it there.
+        # The last place comes up often: a camera that follows the object keeps it there.
         turn, at_last_place = divmod(self.routine_looks // 2, 2)
-        middle = (x, y) if at_last_place else tiles[turn % len(tiles)]
-        return Box.around(*middle, place.width, place.height).grown(1.4)
+        if not at_last_place:
+            x, y = tiles[turn % len(tiles)]
+        return Box.around(x, y, place.width, place.height).grown(1.4)
 
-    def _is_it(self, moment: Moment, follower: Follower, proposal: Proposal, is_near: bool, is_covered: bool) -> bool:
+    def _is_it(
+        self,
+        moment: Moment,
+        follower: Follower,
+        proposal: Proposal,
+        is_near: bool,
+        is_covered: bool,
+    ) -> bool:
         mask = proposal.mask
         share = mask.area / follower.extent.area
         bins = colours.bins_in(moment.image, mask)
         shown = colours.histogram(bins)
         familiar = colours.familiar_share(colours.with_shadows(follower.colours), bins)
         alike = colours.likeness_in_any_light(follower.colours, shown)
-        rival = max((colours.likeness_in_any_light(rival, shown) for rival in self.rivals), default=0.0)
-        if DEBUG:
-            print(f"   search near={is_near} pres={proposal.presence:.1f} q={proposal.quality:.2f} share={share:.2f} fam={familiar:.2f} alike={alike:.2f} rival={rival:.2f} known={self.clues.share_of_others(moment, mask):.2f} alb={follower.album.shows_as_other(moment, mask)} tell={self.clues.telling_share:.2f} {mask.box}")
+        rival = max(
+            (colours.likeness_in_any_light(rival, shown) for rival in self.rivals), default=0.0
+        )
         unrivalled = rival < alike - 0.25
         if is_near:
             # A sliver need not have all the colours of the whole, and a cover's shadow is tinted.
@@ -144,6 +177,22 @@ class Search:
             and ((unrivalled and alike > 0.8) or self.clues.share_of_others(moment, mask) < 0.6)
             and not follower.album.shows_as_other(moment, mask)
         )
+
+
+def _without_neighbours(
+    moment: Moment, follower: Follower, view: View, found: Proposal
+) -> Proposal:
+    """A stale memory can take in a thing that touches the object. A point tells them apart."""
+    least = follower.likeness(moment, found.mask) + 0.02
+    parts = (
+        part
+        for part in moment.segmenter.at_point(view, *found.mask.inmost_point())
+        if part.quality > 0.7
+        and part.mask.share_within(found.mask) > 0.85
+        and 0.5 < part.mask.area / found.mask.area < 0.9
+        and follower.likeness(moment, part.mask) > least
+    )
+    return next((replace(found, mask=part.mask) for part in parts), found)
 
 
 @dataclass

@@ -79,9 +79,13 @@ class PixelSource:
         pyramid = Pyramid(self._working_image(frame))
         step_s = 0.0 if self._last_time is None else abs(frame.time - self._last_time)
         self._last_time, self._clock_s = frame.time, self._clock_s + step_s
-        moment = self._moment(pyramid, step_s, self._camera.measure(pyramid, step_s, self._stage.boxes()))
+        moment = self._moment(
+            pyramid, step_s, self._camera.measure(pyramid, step_s, self._stage.boxes())
+        )
         across, down = _shrinkage(moment, frame)
-        places = {i: belief.box.scaled(across, down) for i, belief in believed.items() if belief.box}
+        places = {
+            i: belief.box.scaled(across, down) for i, belief in believed.items() if belief.box
+        }
         self._stage.step(moment, places)
         for prompt in self._prompts:
             proposal = _segment(moment, frame, prompt)
@@ -90,7 +94,15 @@ class PixelSource:
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts = []
         sightings = tuple(
-            replace(seen, box=Box(*map(float, framed(seen.box, self._margins.get(seen.id)).scaled(1 / across, 1 / down))))
+            replace(
+                seen,
+                box=Box(
+                    *map(
+                        float,
+                        framed(seen.box, self._margins.get(seen.id)).scaled(1 / across, 1 / down),
+                    )
+                ),
+            )
             for seen in self._stage.sightings()
         )
         camera = rescaled(moment.camera, 1 / across)
@@ -100,9 +112,13 @@ class PixelSource:
         """What a prompt would select: its box, and its outline as polygons."""
         moment = self._moment(Pyramid(_shrunk(frame.image)), 0.0, STILL_CAMERA)
         mask, shrinkage = _segment(moment, frame, prompt).mask, np.array(_shrinkage(moment, frame))
-        contours, _ = cv2.findContours(mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        contours, _ = cv2.findContours(
+            mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
         corner = np.array([mask.x, mask.y]) + 0.5
-        polygons = [(cv2.approxPolyDP(line, 0.7, True)[:, 0] + corner) / shrinkage for line in contours]
+        polygons = [
+            (cv2.approxPolyDP(line, 0.7, True)[:, 0] + corner) / shrinkage for line in contours
+        ]
         return mask.box.scaled(*(1 / shrinkage).tolist()), polygons
 
     def snapshot(self) -> Snapshot:

@@ -69,7 +69,9 @@ class Stage:
             last_mask = follower.mask
             follower.step(moment)
             if last_mask and follower.mask is None and self.last_image is not None:
-                cast.searches[object_id] = Search.begin(moment, follower, self.last_image, last_mask.box)
+                cast.searches[object_id] = Search.begin(
+                    moment, follower, self.last_image, last_mask.box
+                )
         for group in cast.groups:
             covered = {i: cast.in_cover(i) for i in group.ids if i in cast.hidings}
             others = [follower.mask for follower in cast.followers.values() if follower.mask]
@@ -93,7 +95,9 @@ class Stage:
             if object_id in cast.targets or follower is None or follower.mask is None:
                 continue
             # A thing that the picture's edge cuts, such as an arm, has no outline to go by.
-            if follower.extent.visibility < 0.85 or any(edges_touched(follower.mask.box, moment.picture)):
+            if follower.extent.visibility < 0.85 or any(
+                edges_touched(follower.mask.box, moment.picture)
+            ):
                 continue
             scout = cast.scouts.setdefault(object_id, Scout())
             if not scout.is_due(moment, SCOUT_EVERY_S):
@@ -107,7 +111,9 @@ class Stage:
         cast, now_s = self.cast, moment.clock_s
         wanted = cast.wanted()
         cast.needed_s = {
-            i: now_s if i in wanted or set(cast.hidden_by(i)) & set(cast.targets) else cast.needed_s.get(i, now_s)
+            i: now_s
+            if i in wanted or set(cast.hidden_by(i)) & set(cast.targets)
+            else cast.needed_s.get(i, now_s)
             for i in cast.ids()
         }
         idle_s = {i: now_s - needed_s for i, needed_s in cast.needed_s.items()}

@@ -9,7 +9,7 @@ from stillthere.reasoning.explanations import Held
 from stillthere.reasoning.scene import View
 
 CROSSING_IOU, PARTED_IOU = 0.4, 0.2
-LEAST_SWAP, MOST_SWAP = 0.01, 0.2
+LEAST_SWAP, MOST_SWAP = 0.004, 0.04
 """The chance of a swap that the source did not notice, after a slight and a total overlap."""
 SLIGHT_IOU, TOTAL_IOU = 0.6, 0.78
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from math import exp, hypot, log
+from math import exp, hypot, isnan, log, nan
 
 from stillthere.core.boxes import Box
 from stillthere.reasoning.explanations import Loose
@@ -41,6 +41,10 @@ def last_known(track: Track) -> tuple[Loose, float]:
         box = Box.around(*box.center, *track.whole)
     velocity, braking = _motion(track, faded, side(box))
     if faded:
+        steady = track.travel(PACE_SPANS_S[-1], faded).velocity
+        if 0.85 < _share_kept(steady, track, faded) < 1.25:
+            # It kept its pace while it faded, so what looked like braking was a poor box.
+            velocity, braking = steady, 0.0
         late_s = track.seen_at - then
         if any(velocity) and track.box.area > 0.8 * box.area:
             box = Box.around(*track.box.center, box.width, box.height)
@@ -135,17 +139,24 @@ def _motion(track: Track, faded: int, size: float) -> tuple[tuple[float, float],
 
 def _as_glimpsed(velocity: tuple[float, float], track: Track, faded: int) -> tuple[float, float]:
     """The velocity, cut down if the last glimpses show that the object has not kept it."""
+    kept = _share_kept(velocity, track, faded)
+    if isnan(kept):
+        return velocity
+    # The centre of a shrinking sliver moves at half the speed.
+    kept = min(2.5 * kept, 1.0)
+    return (velocity[0] * kept, velocity[1] * kept) if kept > 0.2 else (0.0, 0.0)
+
+
+def _share_kept(velocity: tuple[float, float], track: Track, faded: int) -> float:
+    """How much of this velocity the last glimpses show. NaN where they are too few to tell."""
     vx, vy = velocity
     glimpses = [s for s in list(track.trail)[-faded:] if s[0] >= track.seen_at - 0.2]
     first, last = glimpses[0], glimpses[-1]
     if len(glimpses) < 3 or not any(velocity):
-        return velocity
+        return nan
     dx = (last[1] + last[3] - first[1] - first[3]) / 2 - last[5] + first[5]
     dy = (last[2] + last[4] - first[2] - first[4]) / 2 - last[6] + first[6]
-    kept = (dx * vx + dy * vy) / (vx * vx + vy * vy) / (last[0] - first[0])
-    # The centre of a shrinking sliver moves at half the speed.
-    kept = min(2.5 * kept, 1.0)
-    return (vx * kept, vy * kept) if kept > 0.2 else (0.0, 0.0)
+    return (dx * vx + dy * vy) / (vx * vx + vy * vy) / (last[0] - first[0])
 
 
 def _braking(before: Travel, after: Travel) -> float:

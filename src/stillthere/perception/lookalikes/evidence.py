@@ -49,7 +49,11 @@ class Backdrop:
     @classmethod
     def learn(cls, lab_image: Pixels, shrink: float, taken: Pixels) -> Backdrop:
         guessed = cv2.inpaint(lab_image, taken, 2, cv2.INPAINT_TELEA).astype(np.float32)
-        return cls(shrink, [guessed, guessed.copy()], colours.histogram(colours.bins_of(lab_image)[taken == 0]))
+        return cls(
+            shrink,
+            [guessed, guessed.copy()],
+            colours.histogram(colours.bins_of(lab_image)[taken == 0]),
+        )
 
     def weigh(self, moment: Moment, member_colours: Pixels) -> Evidence:
         self.labs = [warped(old, rescaled(moment.camera, self.shrink)) for old in self.labs]
@@ -63,14 +67,22 @@ class Backdrop:
         self.colours_age_s += moment.step_s
         if self.colours_age_s > SCENE_COLOURS_S / 6:
             scene = colours.histogram(evidence.bins[taken == 0])
-            self.colours = self.colours + blend(self.colours_age_s, SCENE_COLOURS_S) * (scene - self.colours)
+            self.colours = self.colours + blend(self.colours_age_s, SCENE_COLOURS_S) * (
+                scene - self.colours
+            )
             self.colours_age_s = 0.0
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def colour_distance(image: Pixels, row: int, column: int, light: float, a: float, b: float) -> float:
+def colour_distance(
+    image: Pixels, row: int, column: int, light: float, a: float, b: float
+) -> float:
     """Lightness counts half, since shadows change it."""
-    return 0.5 * abs(image[row, column, 0] - light) + abs(image[row, column, 1] - a) + abs(image[row, column, 2] - b)
+    return (
+        0.5 * abs(image[row, column, 0] - light)
+        + abs(image[row, column, 1] - a)
+        + abs(image[row, column, 2] - b)
+    )
 
 
 @njit(cache=True, fastmath=True)

@@ -33,7 +33,9 @@ class Fitter:
         self._few_points = self._points[(rows % 4 == 1) & (columns % 4 == 1)]
         self._some_points = self._points[(rows + columns) % 3 == 0]
 
-    def fit(self, expected: Pixels, reach: Pixels, seen: Pixels, present: Pixels) -> tuple[Pixels, Pixels]:
+    def fit(
+        self, expected: Pixels, reach: Pixels, seen: Pixels, present: Pixels
+    ) -> tuple[Pixels, Pixels]:
         """The places, and which copies are present. Each may move by its `reach`.
 
         Those that were well `seen` choose first, so that a hidden one does not take their member.
@@ -45,7 +47,9 @@ class Fitter:
             others = places[present & (np.arange(len(places)) != index)]
             return self._best_place(others, places[index], expected[index], reach[index])
 
-        clear = [int(index) for index in np.argsort(-seen) if present[index] and seen[index] > WELL_SEEN]
+        clear = [
+            int(index) for index in np.argsort(-seen) if present[index] and seen[index] > WELL_SEEN
+        ]
         unsettled = np.ones(len(places), bool)
         for index in clear * SWEEPS:
             if unsettled[index]:
@@ -84,7 +88,9 @@ class Fitter:
 
     def owners(self, places: Pixels, present: Pixels) -> Pixels:
         """For each pixel, the index of the nearest copy on it, or -1."""
-        return np.append(np.flatnonzero(present), -1).astype(np.int8)[self._paint(places[present])[0]]
+        return np.append(np.flatnonzero(present), -1).astype(np.int8)[
+            self._paint(places[present])[0]
+        ]
 
     def shares(self, places: Pixels, owners: Pixels) -> Pixels:
         """For each copy: the shares that show a member, and that lie behind another copy."""
@@ -96,9 +102,13 @@ class Fitter:
     def _paint(self, places: Pixels) -> tuple[Pixels, Pixels]:
         model = self._model
         order = np.argsort(nearness(places))
-        return kernels.paint(self._picture, model.inside, model.shading, model.aspect, places, order)
+        return kernels.paint(
+            self._picture, model.inside, model.shading, model.aspect, places, order
+        )
 
-    def _best_place(self, others: Pixels, start: Pixels, expected: Pixels, reach: float) -> tuple[float, Pixels]:
+    def _best_place(
+        self, others: Pixels, start: Pixels, expected: Pixels, reach: float
+    ) -> tuple[float, Pixels]:
         owners, gains = self._paint(others)
         scene = self._picture, owners, gains, nearness(others)
         near = kernels.climb(*scene, self._some_points, start, expected, FIRMLY)
@@ -107,6 +117,8 @@ class Fitter:
         far = kernels.scan(*scene, self._few_points, expected, reach)
         if np.abs(far - near[1]).max() < 2.5:
             return near
-        return max(near, kernels.climb(*scene, self._some_points, far, expected, FIRMLY), key=lambda climb: climb[0])
-
-
+        return max(
+            near,
+            kernels.climb(*scene, self._some_points, far, expected, FIRMLY),
+            key=lambda climb: climb[0],
+        )

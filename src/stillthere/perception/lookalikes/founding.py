@@ -7,7 +7,6 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
-from stillthere.perception.follower import DEBUG
 from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
 from stillthere.perception.lookalikes.group import MOST_MEMBERS, Group, NameMask
 from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
@@ -19,7 +18,9 @@ MEMBER_PX = 36
 LARGEST_PICTURE_PX = 480
 
 
-def found_group(moment: Moment, own: Mask, own_id: int, scout: Scout, name: NameMask) -> Group | None:
+def found_group(
+    moment: Moment, own: Mask, own_id: int, scout: Scout, name: NameMask
+) -> Group | None:
     """None where the object has no look-alikes, or colour cannot tell them from the scene."""
     shrink = min(MEMBER_PX / own.box.area**0.5, LARGEST_PICTURE_PX / max(moment.size), 1)
     lab = small_lab(moment, shrink)
@@ -37,7 +38,6 @@ def found_group(moment: Moment, own: Mask, own_id: int, scout: Scout, name: Name
     taken = taken_by(members, moment, lab)
     backdrop = Backdrop.learn(lab, shrink, taken)
     odds = colours.odds_table(looks.mean.colours, backdrop.colours)[bins]
-    if DEBUG: print("   found", len(seen), len(members), _stands_out(odds > 1.5, taken), _are_parts(odds > 1.5, members, shrink))
     if not _stands_out(odds > 1.5, taken) or _are_parts(odds > 1.5, members, shrink):
         return None
     group = Group(looks, backdrop, scout, aspect=looks.mean.aspect, portrayed_s=moment.clock_s)
@@ -66,7 +66,9 @@ def _of_one_kind(moment: Moment, masks: list[Mask]) -> list[Mask]:
 def _stands_out(chosen: Pixels, taken: Pixels) -> bool:
     inside = cv2.erode(taken, np.ones((5, 5))) > 0
     around = (cv2.dilate(taken, np.ones((15, 15))) > 0) & (taken == 0)
-    return bool(inside.any() and around.any() and chosen[inside].mean() - chosen[around].mean() > 0.65)
+    return bool(
+        inside.any() and around.any() and chosen[inside].mean() - chosen[around].mean() > 0.65
+    )
 
 
 def _are_parts(chosen: Pixels, members: list[Mask], shrink: float) -> bool:
@@ -74,6 +76,9 @@ def _are_parts(chosen: Pixels, members: list[Mask], shrink: float) -> bool:
     goes_on = 0
     for member in members:
         box = member.box.scaled(shrink, shrink)
-        bands = (Box.around(box.center_x, y, box.width / 2, box.height / 5) for y in (box.y1 - box.height / 5, box.y2 + box.height / 5))
+        bands = (
+            Box.around(box.center_x, y, box.width / 2, box.height / 5)
+            for y in (box.y1 - box.height / 5, box.y2 + box.height / 5)
+        )
         goes_on += any(crop(chosen.astype(np.uint8), band).mean() > 0.7 for band in bands)
     return goes_on > 0.6 * len(members)

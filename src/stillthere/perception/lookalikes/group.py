@@ -10,7 +10,6 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
-from stillthere.perception.follower import DEBUG
 from stillthere.perception.lookalikes import identity
 from stillthere.perception.lookalikes.evidence import Backdrop, Evidence, taken_by
 from stillthere.perception.lookalikes.fit import Fitter
@@ -66,20 +65,40 @@ class Group:
     def whole_mask(self, member_id: int) -> Mask:
         return Mask(0, 0, self.looks.mean.inside > 0).fitted(self.box_of(member_id))
 
-    def step(self, moment: Moment, believed: Mapping[int, Box], others: list[Mask], name: NameMask) -> None:
+    def step(
+        self, moment: Moment, believed: Mapping[int, Box], others: list[Mask], name: NameMask
+    ) -> None:
         """Move on by one frame. `believed` says where the absent members are hiding."""
         model = self.looks.mean
-        evidence = self.backdrop.weigh(moment, model.colours)
+        evidence = self.backdrop.weigh(moment, self.looks.colours)
         fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
         before = self._after_camera(moment, believed)
         was_present, seen = self._present(), self.shares[:, 0]
-        expected = before + self.accounts[0].velocities * (seconds, seconds, 0) * (self.missed_s < COAST_S)[:, None]
-        expected[:, 2] += np.clip(2 * (0.9 - seen), 0, 1) * blend(seconds, 0.1) * (self._usual_heights(expected) - expected[:, 2])
+        expected = (
+            before
+            + self.accounts[0].velocities
+            * (seconds, seconds, 0)
+            * (self.missed_s < COAST_S)[:, None]
+        )
+        expected[:, 2] += (
+            np.clip(2 * (0.9 - seen), 0, 1)
+            * blend(seconds, 0.1)
+            * (self._usual_heights(expected) - expected[:, 2])
+        )
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)
         places, present = fitter.fit(expected, reach, seen, was_present)
         owners = fitter.owners(places, present)
         shares = fitter.shares(places, owners) * present[:, None]
-        step = identity.Step(before, places, seen, shares[:, 0], self.missed_s > COAST_S, _clutter(evidence, owners, places, model), model.aspect, seconds)
+        step = identity.Step(
+            before,
+            places,
+            seen,
+            shares[:, 0],
+            self.missed_s > COAST_S,
+            _clutter(evidence, owners, places, model),
+            model.aspect,
+            seconds,
+        )
         self.stances = np.vstack([self.stances, places[shares[:, 0] > 0.8, 1:]])[-KEPT_STANCES:]
         self.accounts = identity.advance(self.accounts, step)
         self.places, self.shares, self.aspect = places, shares, model.aspect
@@ -90,9 +109,6 @@ class Group:
         self.backdrop.update(moment, evidence, taken | taken_by(others, moment, taken))
         self._recruit(moment, model, evidence, taken, name)
         self._portray(moment, model)
-        if DEBUG:
-            self.debug = evidence, owners
-            print("   group", [(i, *np.round(self.places[p], 1).tolist(), *np.round(self.shares[p], 2).tolist()) for i, p in zip(self.ids, self.place_of)], [round(a.probability, 2) for a in self.accounts], identity.mixture(self.accounts).members.max(axis=1).round(2))
 
     def sightings(self) -> list[Sighting]:
         doubts, present = self._settle_doubts(), self._present()
@@ -151,7 +167,9 @@ class Group:
             velocities = np.vstack([account.velocities, np.zeros(3)])
             self.accounts.append(Account(account.probability, velocities, members))
 
-    def _recruit(self, moment: Moment, model: Portrait, evidence: Evidence, taken: Pixels, name: NameMask) -> None:
+    def _recruit(
+        self, moment: Moment, model: Portrait, evidence: Evidence, taken: Pixels, name: NameMask
+    ) -> None:
         """Take in look-alikes that were hidden or out of the picture until now."""
         if len(self.ids) >= MOST_MEMBERS or not self.scout.is_due(moment, SCOUT_EVERY_S):
             return
@@ -163,7 +181,11 @@ class Group:
 
     def _portray(self, moment: Moment, model: Portrait) -> None:
         """Have the model outline a member that stands clear, so that the looks stay current."""
-        if moment.clock_s - self.portrayed_s < (0 if moment.thorough else min(FIRST_PORTRAIT_S * 2.0 ** min(self.portraits_tried, 9), PORTRAIT_EVERY_S)):
+        if moment.clock_s - self.portrayed_s < (
+            0
+            if moment.thorough
+            else min(FIRST_PORTRAIT_S * 2.0 ** min(self.portraits_tried, 9), PORTRAIT_EVERY_S)
+        ):
             return
         alone = overlaps(self.places, self.aspect).max(axis=1) == 0
         slow = np.linalg.norm(self.accounts[0].velocities, axis=1) < self.places[:, 2]
@@ -183,16 +205,22 @@ class Group:
         certain = np.eye(len(self.ids))[self.place_of]
         self.accounts = [Account(a.probability, a.velocities, certain) for a in self.accounts]
         return {
-            member_id: tuple((self.ids[row], float(chances[row, column])) for row in np.flatnonzero(mixed[:, column]))
+            member_id: tuple(
+                (self.ids[row], float(chances[row, column]))
+                for row in np.flatnonzero(mixed[:, column])
+            )
             for column, member_id in enumerate(self.ids)
         }
 
 
 def _clutter(evidence: Evidence, owners: Pixels, places: Pixels, model: Portrait) -> float:
-    """The most unexplained member colour around any one overlapping copy, as a share of its area."""
+    """The most unexplained member colour around an overlapping copy, as a share of its area."""
     most = 0.0
     for x, y, height in places[overlaps(places, model.aspect).max(axis=1) > 0]:
         width = model.aspect * height
-        near = np.s_[max(int(y - 1.6 * height), 0) : max(int(y), 0), max(int(x - width), 0) : max(int(x + width), 0)]
+        near = np.s_[
+            max(int(y - 1.6 * height), 0) : max(int(y), 0),
+            max(int(x - width), 0) : max(int(x + width), 0),
+        ]
         most = max(most, float(evidence.member[near][owners[near] < 0].sum()) / (width * height))
     return min(max(most - 0.12, 0.0), 1.0)

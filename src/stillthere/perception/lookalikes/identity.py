@@ -66,8 +66,13 @@ def advance(accounts: list[Account], step: Step) -> list[Account]:
             velocities = old + blend(step.seconds, VELOCITY_S) * trust[:, None] * (moved - old)
             # Out of sight, a slide goes on, but a rise or an approach is more likely noise.
             velocities[:, 1:] *= 1 - (1 - trust[:, None]) * blend(step.seconds, HIDDEN_DEPTH_S)
-            probability = account.probability * np.exp(-(cost + _passing_through(origin, step)) / (CAUTION + CLUTTER_CAUTION * step.clutter))
-            merged.setdefault(links, []).append(Account(probability, velocities, account.members[:, origin]))
+            probability = account.probability * np.exp(
+                -(cost + _passing_through(origin, step))
+                / (CAUTION + CLUTTER_CAUTION * step.clutter)
+            )
+            merged.setdefault(links, []).append(
+                Account(probability, velocities, account.members[:, origin])
+            )
     kept = sorted(map(mixture, merged.values()), key=lambda account: -account.probability)
     kept = [a for a in kept[:KEPT_ACCOUNTS] if a.probability >= 1e-4 * kept[0].probability]
     total = sum(account.probability for account in kept)

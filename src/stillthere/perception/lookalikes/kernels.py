@@ -24,7 +24,11 @@ FIRMLY, LOOSELY = 1.0, 0.3
 def _gain(picture: Pixels, row: int, column: int, light: float, a: float, b: float) -> float:
     member = picture[row, column, MEMBER]
     shading = max(1 - colour_distance(picture, row, column, light, a, b) / SHADING_RANGE, 0.0) - 0.5
-    return member * (1 + SHADING_WEIGHT * shading) + HIDDEN * (1 - member) - 0.9 * picture[row, column, EMPTY]
+    return (
+        member * (1 + SHADING_WEIGHT * shading)
+        + HIDDEN * (1 - member)
+        - 0.9 * picture[row, column, EMPTY]
+    )
 
 
 @njit(cache=True, fastmath=True)
@@ -80,7 +84,13 @@ def _merit(
     away = np.hypot(x - expected[0], 2.2 * (y - expected[1]))
     moving = hold * (0.1 * min(away / (0.3 * height), 1.0) + 0.14 * away / height)
     gain = total / len(points)
-    return max(gain, 0.0) * growth**2 + min(gain, 0.0) - moving - 3 * (growth - 1) ** 2 - 0.1 * abs(growth - 1)
+    return (
+        max(gain, 0.0) * growth**2
+        + min(gain, 0.0)
+        - moving
+        - 3 * (growth - 1) ** 2
+        - 0.1 * abs(growth - 1)
+    )
 
 
 @njit(cache=True, fastmath=True)
@@ -127,7 +137,11 @@ def climb(
         origin = place
         for dx, dy, taller in moves:
             for signed in (step, -step):
-                tried = (origin[0] + dx * signed, origin[1] + dy * signed, origin[2] + taller * signed)
+                tried = (
+                    origin[0] + dx * signed,
+                    origin[1] + dy * signed,
+                    origin[2] + taller * signed,
+                )
                 if tried[2] < 4 or abs(tried[2] / expected[2] - 1) > 0.25:
                     continue
                 merit = _merit(picture, owners, gains, depths, points, tried, expected, hold)

@@ -28,7 +28,9 @@ class Portrait:
     def of(cls, image: Pixels, mask: Mask) -> Portrait:
         box, size = mask.box, (GRID, GRID)
         shading = colours.lab(crop(image, box, size)).astype(np.float32)
-        return cls(mask.within(box, size), shading, colours.colours_in(image, mask), box.width / box.height)
+        return cls(
+            mask.within(box, size), shading, colours.colours_in(image, mask), box.width / box.height
+        )
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Looks:
 
     def with_one_more(self, portrait: Portrait) -> Looks:
         return Looks([*self.portraits[1 - KEPT_VIEWS :], portrait])
+
+    @cached_property
+    def colours(self) -> Pixels:
+        """In any light: members shade each other, and hands shade them."""
+        return colours.with_shadows(self.mean.colours)
 
     @cached_property
     def mean(self) -> Portrait:
@@ -57,7 +64,9 @@ def resembles(model: Portrait, other: Portrait) -> bool:
     shared = np.minimum(model.inside, other.inside).sum()
     outline = shared / np.maximum(model.inside, other.inside).sum()
     proportion = min(model.aspect / other.aspect, other.aspect / model.aspect)
-    return outline > 0.78 and proportion > 0.8 and colours.likeness(model.colours, other.colours) > 0.7
+    return (
+        outline > 0.78 and proportion > 0.8 and colours.likeness(model.colours, other.colours) > 0.7
+    )
 
 
 def completed(part: Mask, whole: Mask) -> Mask | None:

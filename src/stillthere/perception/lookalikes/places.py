@@ -19,5 +19,3 @@ def overlaps(places: Pixels, aspect: float) -> Pixels:
     across = 1 - np.abs(x[:, None] - x) / (aspect * mean_height)
     down = 1 - np.abs(y[:, None] - y) / mean_height
     return np.clip(across, 0, 1) * np.clip(down, 0, 1) * (1 - np.eye(len(places)))
-
-

@@ -10,7 +10,7 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception.colours import likeness
-from stillthere.perception.follower import DEBUG, window_for
+from stillthere.perception.follower import window_for
 from stillthere.perception.lookalikes.looks import Portrait, outline_at, resembles
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment
@@ -43,7 +43,13 @@ class Scout:
         return self.last_s is None or moment.clock_s - self.last_s >= wait_s
 
     def find(
-        self, moment: Moment, model: Portrait, unclaimed: Pixels, shrink: float, height: float, partly: bool = False
+        self,
+        moment: Moment,
+        model: Portrait,
+        unclaimed: Pixels,
+        shrink: float,
+        height: float,
+        partly: bool = False,
     ) -> list[Mask]:
         """`unclaimed` is the small picture's probability of a look-alike that is not yet known.
 
@@ -76,7 +82,9 @@ def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> 
         proposals.sort(key=lambda p: -p.mask.area * (p.mask.solidity() > 0.88) - p.quality)
     for proposal in (proposal for proposal in proposals if proposal.quality > 0.7):
         portrait = Portrait.of(moment.image, proposal.mask)
-        if resembles(model, portrait) or (partly and likeness(model.colours, portrait.colours) > 0.8):
+        if resembles(model, portrait) or (
+            partly and likeness(model.colours, portrait.colours) > 0.8
+        ):
             return proposal.mask
     return None
 

@@ -100,7 +100,7 @@ class TorchEngine:
         from stillthere.perception.sam.graphs import PARTS, load_model
 
         self._device = torch.device(device)
-        self._parts = {}
+        self._parts: dict[tuple[str, int], Any] = {}
         try:
             for side, names in GRAPHS.items():
                 model = load_model(weights.folder, side)

@@ -53,7 +53,9 @@ class Segmenter:
         self._engine = engine
 
     def view(self, image: Pixels, window: Box, side: int = FOLLOW_SIDE) -> View:
-        return View(window, side, self._engine.run("encode", side, crop(image, window, (side, side))))
+        return View(
+            window, side, self._engine.run("encode", side, crop(image, window, (side, side)))
+        )
 
     def at_point(self, view: View, x: float, y: float) -> list[Proposal]:
         return self._prompt(view, [(x, y), (x, y)], POINT_LABELS)
@@ -65,14 +67,18 @@ class Segmenter:
         """Find the remembered object. The prompted memory comes first, and the newest last."""
         features = np.stack([memory.features for memory in memories])
         pointers = np.stack([memory.pointer for memory in memories])
-        return _proposals(view, self._engine.run("recall", view.side, *view.features, features, pointers))
+        return _proposals(
+            view, self._engine.run("recall", view.side, *view.features, features, pointers)
+        )
 
     def remember(self, view: View, mask: Mask, pointer: Pixels) -> Memory:
         inside = mask.within(view.window, (view.side, view.side))
         (features,) = self._engine.run("remember", view.side, view.features[-1], inside)
         return Memory(features, pointer)
 
-    def _prompt(self, view: View, points: list[tuple[float, float]], labels: Pixels) -> list[Proposal]:
+    def _prompt(
+        self, view: View, points: list[tuple[float, float]], labels: Pixels
+    ) -> list[Proposal]:
         window = view.window
         local = (np.array(points) - window[:2]) * view.side / (window.width, window.height) - 0.5
         inputs = *view.features, local.astype(np.float32), labels

@@ -15,4 +15,7 @@ FOLLOW_SIDE = 224
 PROMPT_SIDE = 448
 """Prompts are rare and decide what an object is, so they get more pixels."""
 
-GRAPHS = {FOLLOW_SIDE: ("encode", "segment", "remember", "recall"), PROMPT_SIDE: ("encode", "segment")}
+GRAPHS = {
+    FOLLOW_SIDE: ("encode", "segment", "remember", "recall"),
+    PROMPT_SIDE: ("encode", "segment"),
+}

@@ -1,0 +1,155 @@
+"""The parts that need no model, on drawn pictures whose right answer is arithmetic."""
+
+import cv2
+import numpy as np
+import pytest
+
+from stillthere import Box
+from stillthere.core.camera import STILL_CAMERA
+from stillthere.perception import colours
+from stillthere.perception.album import Album
+from stillthere.perception.camera import CameraWatch
+from stillthere.perception.extent import Extent
+from stillthere.perception.glance import Template
+from stillthere.perception.hiding import Hiding
+from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
+from stillthere.perception.lookalikes.group import Group
+from stillthere.perception.lookalikes.looks import Looks, Portrait
+from stillthere.perception.lookalikes.scout import Scout
+from stillthere.perception.masks import Mask, crop, shrunk
+from stillthere.perception.moment import Moment
+from stillthere.perception.pyramid import Pyramid
+
+STEP_S = 1 / 30
+RED, GREY, BLUE = (200, 30, 40), (180, 180, 180), (20, 40, 160)
+
+
+def moment_of(image, frame=0):
+    return Moment(Pyramid(image), frame * STEP_S, STEP_S, STILL_CAMERA, None, False)
+
+
+def picture(*things):
+    image = np.full((240, 400, 3), GREY, np.uint8)
+    for box, colour in things:
+        x1, y1, x2, y2 = map(round, box)
+        image[y1:y2, x1:x2] = colour
+    return image
+
+
+def room(seed=0):
+    noise = np.random.default_rng(seed).integers(0, 255, (40, 70, 3), np.uint8)
+    return cv2.resize(noise, (700, 400), interpolation=cv2.INTER_CUBIC)
+
+
+def test_masks_share_the_pixels_that_arithmetic_says():
+    first, second = Mask.filling(Box(0, 0, 10, 10)), Mask.filling(Box(6, 5, 16, 15))
+    assert first.shared_area(second) == 20
+    assert first.joined(second).area == 180
+    assert len(first.joined(second.moved(20, 0)).islands()) == 2
+
+
+def test_a_crop_past_the_edge_repeats_the_edge():
+    image = np.arange(12, dtype=np.uint8).reshape(3, 4)
+    assert crop(image, Box(-1, 1, 2, 4)).tolist() == [[4, 4, 5], [8, 8, 9], [8, 8, 9]]
+
+
+def test_the_pyramid_gives_the_same_pixels_as_shrinking_directly():
+    assert np.array_equal(Pyramid(room()).shrunk(0.13), shrunk(room(), 0.13))
+
+
+def test_a_pan_is_measured():
+    watch = CameraWatch()
+    watch.measure(Pyramid(room()[20:380, 20:660]), STEP_S, [])
+    motion = watch.measure(Pyramid(room()[17:377, 28:668]), STEP_S, [])
+    assert motion.move_point(320, 180) == pytest.approx((312, 183), abs=0.5)
+
+
+def test_a_large_mover_is_not_taken_for_the_camera():
+    watch = CameraWatch()
+    for x in (100, 112):
+        image = room()
+        image[50:350, x : x + 280] = room(1)[:300, :280]
+        motion = watch.measure(Pyramid(image), STEP_S, [])
+    assert motion == STILL_CAMERA
+
+
+def test_a_glance_finds_the_shift_and_notices_a_cover():
+    block = Box(100, 100, 140, 140)
+    template = Template.cut(picture((block, RED)), Mask.filling(block))
+    moved = template.find(picture((block.moved(7, -4), RED)), 0, 0)
+    assert (moved.dx, moved.dy) == pytest.approx((7, -4), abs=0.6)
+    assert moved.changed < 0.05
+    covered = template.find(picture((block, RED), (Box(125, 60, 220, 200), BLUE)), 0, 0)
+    assert covered is None or covered.changed > 0.2
+
+
+def test_a_block_that_slides_behind_a_wall_keeps_its_whole_box():
+    block, wall = Box(100, 100, 140, 140), Box(160, 40, 300, 200)
+    extent = Extent.of(Mask.filling(block))
+    background = colours.colours_in(picture(), Mask.filling(block))
+    for frame in range(1, 14):
+        whole = block.moved(4 * frame, 0)
+        moment = moment_of(picture((whole, RED), (wall, BLUE)), frame)
+        extent.predict(moment)
+        extent.measure(
+            moment,
+            Mask.filling(whole._replace(x2=min(whole.x2, wall.x1))),
+            Mask.filling(block),
+            background,
+        )
+    assert extent.box == pytest.approx(whole, abs=3)
+    assert extent.visibility == pytest.approx(0.2, abs=0.05)
+
+
+def test_the_album_knows_a_twin_that_stood_there_before_but_not_a_newcomer():
+    own, twin, newcomer = (Box(x, 100, x + 40, 140) for x in (40, 180, 300))
+    album = Album()
+    album.offer(moment_of(picture((own, RED), (twin, RED))), own)
+    later = moment_of(picture((twin, RED), (newcomer, RED)), 30)
+    assert album.shows_as_other(later, Mask.filling(twin))
+    assert not album.shows_as_other(later, Mask.filling(newcomer))
+
+
+def test_a_shadow_keeps_a_likeness_that_another_hue_lacks():
+    block = Mask.filling(Box(100, 100, 140, 140))
+    lit, shaded, other = (
+        colours.colours_in(picture((block.box, colour)), block)
+        for colour in ((240, 200, 40), (150, 125, 25), (40, 200, 240))
+    )
+    assert colours.likeness(lit, shaded) < 0.3 < 0.6 < colours.likeness_in_any_light(lit, shaded)
+    assert colours.likeness_in_any_light(lit, other) < 0.05
+
+
+@pytest.mark.parametrize(("shrinks", "released"), [(0.0, True), (0.02, False)])
+def test_a_cup_that_rises_lets_go_but_one_that_slides_away_does_not(shrinks, released):
+    cup = Box(100, 120, 160, 220)
+    hiding = Hiding(2, True, cup, Box(120, 195, 140, 215))
+    for frame in range(1, 12):
+        hiding.watch_for_lift(
+            moment_of(picture(), frame), cup.moved(0, -8 * frame).grown(1 - shrinks * frame)
+        )
+    assert hiding.released is released
+
+
+@pytest.mark.parametrize("turn_back", [False, True])
+def test_look_alikes_keep_their_ids_through_a_total_overlap(turn_back):
+    def cups(frame):
+        apart = 6 * abs(15 - frame) if turn_back else 6 * (15 - frame)
+        return Box.around(200 - apart, 118, 46, 72), Box.around(200 + apart, 126, 52, 82)
+
+    first = moment_of(picture(*((cup, RED) for cup in cups(0))))
+    masks = [Mask.filling(cup) for cup in cups(0)]
+    lab = small_lab(first, 0.5)
+    looks = Looks([Portrait.of(first.image, mask) for mask in masks])
+    backdrop = Backdrop.learn(lab, 0.5, taken_by(masks, first, lab))
+    # Scouting and portraits need the model, so both are put off.
+    group = Group(
+        looks, backdrop, Scout(last_s=np.inf), aspect=looks.mean.aspect, portrayed_s=np.inf
+    )
+    for cup_id, mask in zip((7, 8), masks, strict=True):
+        group.add(cup_id, mask)
+    for frame in range(1, 31):
+        group.step(moment_of(picture(*((cup, RED) for cup in cups(frame))), frame), {}, [], None)
+    far, near = cups(30)
+    assert group.box_of(7).iou(far) > 0.8
+    assert group.box_of(8).iou(near) > 0.8
