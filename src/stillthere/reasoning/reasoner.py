@@ -11,6 +11,7 @@ from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning import snapshots
 from stillthere.reasoning.filter import Filter
 from stillthere.reasoning.smoother import Smoother
+from stillthere.reasoning.stretching import stretched
 
 
 class BeliefReasoner:
@@ -29,7 +30,8 @@ class BeliefReasoner:
     ) -> list[Estimates]:
         """Solve a stretch of frames from all of it. The live state is neither used nor changed."""
         _check(corrections)
-        return Smoother(self._filter.targets, frames, corrections).solve()
+        targets = self._filter.targets
+        return stretched(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
 
     def snapshot(self) -> Snapshot:
         return snapshots.save(self._filter)

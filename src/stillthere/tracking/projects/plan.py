@@ -107,4 +107,4 @@ class Plan:
             first, last = min(first, take.span[0]), max(last, take.span[1])
         if take is None or take.span != (first, last):
             self.needs.append(Need((mark,), ("holder",), first, last))
-        return take and self.cast.marked(take, mark)
+        return self.cast.marked(take, mark) if take else None

@@ -15,7 +15,6 @@ from stillthere.tracking.projects.file import inputs_to_json
 from stillthere.tracking.projects.plan import Plan
 from stillthere.tracking.projects.scenes import Scene
 from stillthere.tracking.projects.sheltering import shelter_names, sheltered
-from stillthere.tracking.projects.stretching import IMPLIED_CONFIDENCE, implied
 from stillthere.tracking.result import Result
 from stillthere.tracking.solving import MARGIN_FRAMES, SURELY_SEEN, windows
 from stillthere.video import Video
@@ -36,7 +35,7 @@ class ProjectSolver:
         project = plan.project
         self._earlier, self._answers = self._answers, {}
         columns = [
-            sheltered(self._column(scene, project.settings.model), scene.thing, project)
+            sheltered(dict(self._estimates(scene, project.settings.model)), scene.thing, project)
             for scene in plan.scenes
         ]
         self._earlier = {}
@@ -57,20 +56,7 @@ class ProjectSolver:
         }
         return Result(frames, self._video.size, self._video.fps, meta)
 
-    def _column(self, scene: Scene, model: str) -> dict[int, Estimate]:
-        places = [correction for correction in scene.corrections if correction.holder is None]
-        unaided = dict(self._estimates(scene, model, places))
-        if places == scene.corrections:
-            return unaided
-        more = implied(scene.corrections, unaided, scene.frames)
-        column = dict(self._estimates(scene, model, [*scene.corrections, *more]))
-        for at in (correction.frame for correction in more):
-            column[at] = replace(column[at], confidence=IMPLIED_CONFIDENCE * column[at].confidence)
-        return column
-
-    def _estimates(
-        self, scene: Scene, model: str, corrections: Sequence[Correction]
-    ) -> Iterator[tuple[int, Estimate]]:
+    def _estimates(self, scene: Scene, model: str) -> Iterator[tuple[int, Estimate]]:
         for frames in filter(None, scene.passes()):
             seen = (frame.find(scene.id) for frame in frames)
             seen_at = (at for at, own in enumerate(seen) if own and own.score >= SURELY_SEEN)
@@ -78,7 +64,7 @@ class ProjectSolver:
                 first = max(start - MARGIN_FRAMES, 0)
                 window = tuple(frames[first : end + MARGIN_FRAMES])
                 low, high = sorted((window[0].index, window[-1].index))
-                told = tuple(each for each in corrections if low <= each.frame <= high)
+                told = tuple(each for each in scene.corrections if low <= each.frame <= high)
                 answer = self._answer((model, scene.id, fits, window, told))
                 for at in range(start, end):
                     yield frames[at].index, answer[at - first]
