@@ -16,21 +16,24 @@ ENLARGED = 3
 
 
 def run(*arguments):
-    """Seconds to the first row and from there to the last, and peak megabytes."""
+    """Seconds and peak megabytes of the whole process."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "stillthere", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    times = [time.perf_counter() - began for _ in process.stdout]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return times[1], times[-1] - times[1], megabytes
+    return time.perf_counter() - began, megabytes
 
 
-def track(video, boxes, *options):
+def track(video, boxes):
+    """Seconds for the first row alone, seconds more for all rows, and peak megabytes."""
     pointing = [part for box in boxes for part in ("--box", ",".join(map(str, box)))]
-    return run("track", video, *pointing, "--live", "-o", "-", *options)
+    command = "track", video, *pointing, "--live", "-o", "-"
+    first_s, _ = run(*command, "--end", 1)
+    all_s, megabytes = run(*command)
+    return first_s, all_s - first_s, megabytes
 
 
 def enlarge(path):
@@ -60,8 +63,8 @@ def main():
     if not CUPS.exists():
         print(f"skipped: there is no {CUPS}")
         return
-    track(CUPS, [BALL], "--end", 60)  # Fetches, converts and compiles.
-    print(f"--help: {sum(run('--help')[:2]):.2f} s")
+    track(CUPS, [BALL])  # Fetches, converts and compiles.
+    print(f"--help: {run('--help')[0]:.2f} s")
     start_s, one_s, one_mb = track(CUPS, [BALL])
     print(f"first row: {start_s:.1f} s")
     print(f"one target: {one_s:.1f} s, {one_mb:.0f} MB")

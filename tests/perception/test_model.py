@@ -19,7 +19,7 @@ def test_the_int8_graphs_agree_with_the_pytorch_ones_that_gpus_run():
     for engine in (open_engine(weights, "cpu"), TorchEngine(weights, "cpu")):
         segmenter = Segmenter(engine)
         view = segmenter.view(first, window)
-        prompted = segmenter.in_box(view, game.first_box)[0]
+        _, (prompted, *_) = segmenter.in_boxes(view, [window, game.first_box])
         memory = segmenter.remember(view, prompted.mask, prompted.pointer)
         masks.append(segmenter.recall(segmenter.view(second, window), [memory] * 4)[0].mask)
     assert masks[0].iou(masks[1]) > 0.93

@@ -125,3 +125,16 @@ def test_a_named_holder_keeps_its_name_among_its_look_alikes(shuffle):
     cup = game.truth[0].boxes[game.truth[hidden].holders[0]].clipped(game.size)
     frames = follow(game, images[: hidden + 1], box=game.first_box, holders={"mine": cup})
     assert frames[-1].rows[0].holders == ("mine",)
+
+
+def test_a_cup_that_is_a_target_too_is_kept_apart_from_its_look_alikes(shuffle):
+    game, images = shuffle
+    first = game.truth[0]
+    holder = next(true.holders[0] for true in game.truth if true.state is State.CARRIED)
+    cup = next(name for name in first.cups if name != holder)
+    frames = follow(game, images, box={"ball": game.first_box, "cup": first.boxes[cup]})
+    ious = [
+        frame["cup"].box.iou(true.boxes[cup])
+        for frame, true in zip(frames, game.truth, strict=True)
+    ]
+    assert np.mean(np.array(ious) > 0.5) > 0.9

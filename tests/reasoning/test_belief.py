@@ -24,6 +24,7 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning import BeliefReasoner
+from stillthere.reasoning.mixups import MOST_SWAP
 
 both_sources = pytest.mark.parametrize("claims", [False, True], ids=["boxes", "pixels"])
 
@@ -186,7 +187,8 @@ def test_a_total_overlap_of_two_cups_lowers_confidence_though_the_source_has_no_
     before = table.now
     told = live(table.move({CUP: (200, 0), TWIN: (-200, 0)}, 1).frames)
     assert told[-1].holders == (CUP,)
-    assert 0.6 < told[-1].confidence < told[before].confidence - 0.1
+    lowered = told[before].confidence * (1 - MOST_SWAP)
+    assert told[-1].confidence == pytest.approx(lowered, abs=0.005)
 
 
 def test_a_shrinking_sliver_does_not_shrink_the_hidden_box():

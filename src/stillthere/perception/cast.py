@@ -89,11 +89,13 @@ class Cast:
             record.pop(object_id, None)
 
     def drop_follower(self, object_id: int) -> None:
-        for record in (self.followers, self.searches, self.scouts, self.second_look_s):
+        for record in (self.followers, self.searches, self.doubts, self.scouts, self.second_look_s):
             record.pop(object_id, None)
 
     def _hides_part(self, cover: int, target: int) -> bool:
-        follower = self.followers[target]
-        if cover == target or follower.mask is None or follower.extent.visibility > WHOLE_SHARE:
+        follower = self.followers.get(target)
+        if cover == target or follower is None or follower.mask is None:
+            return False
+        if follower.extent.visibility > WHOLE_SHARE:
             return False
         return self.shows(cover) and follower.whole_mask.share_within(self.whole_mask(cover)) > 0.2

@@ -49,13 +49,11 @@ def _best_in(
 ) -> Cover | None:
     view = moment.segmenter.view(moment.image, window, PROMPT_SIDE)
     covers = []
-    for first in _candidates(moment, view, places):
-        # Asked by its box, the model is sure of a real object and unsure of a chance patch.
-        again = (
-            p
-            for p in moment.segmenter.in_box(view, first.mask.box)
-            if p.mask.box.iou(first.mask.box) > 0.6
-        )
+    candidates = _candidates(moment, view, places)
+    # Asked by its box, the model is sure of a real object and unsure of a chance patch.
+    answers = moment.segmenter.in_boxes(view, [first.mask.box for first in candidates])
+    for first, answer in zip(candidates, answers, strict=True):
+        again = (p for p in answer if p.mask.box.iou(first.mask.box) > 0.6)
         proposal = max([first, *again], key=lambda proposal: proposal.quality)
         island = max(proposal.mask.islands(), key=lambda part: _hides(part, places))
         if island.area < 0.6 * proposal.mask.area:  # several things that happen to share a box
@@ -74,9 +72,10 @@ def _candidates(moment: Moment, view: View, places: Sequence[Mask]) -> list[Prop
     points += [place.inmost_point() for place in places[1:]]
     proposals = [
         (proposal.quality + 1.5 * hides, proposal)
-        for point in points
-        if view.window.contains(*point)
-        for proposal in moment.segmenter.at_point(view, *point)
+        for answer in moment.segmenter.at_points(
+            view, [p for p in points if view.window.contains(*p)]
+        )
+        for proposal in answer
         if (hides := _hides(proposal.mask, places)) > 0.2
     ]
     distinct: list[Proposal] = []

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
-from stillthere.perception.masks import Pixels
+from stillthere.perception.masks import Pixels, snapped
 from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.segmenter import Segmenter, View
+
+WIDEST_SHARED_VIEW = 2.5
+"""In areas of the window that an object would have to itself."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,23 @@ class Moment:
     thorough: bool
     """Ask the model on every frame."""
     views: list[View] = field(default_factory=list)
+    neighbours: list[Box] = field(default_factory=list)
+    """Objects that a window is widened to take in, so that one pass of the encoder serves all."""
 
     def view(self, window: Box, around: Box) -> View:
         """The window, encoded. One that this frame already has will do if it shows the object."""
         needed = around.grown(1.5).clipped(self.size)
         for view in self.views:
-            alike = 0.5 < view.window.area / window.area < 2.5
+            alike = 0.5 < view.window.area / window.area < WIDEST_SHARED_VIEW
             if view.window == window or (alike and needed.share_within(view.window) > 0.99):
                 return view
-        self.views.append(self.segmenter.view(self.image, window))
+        widened = window
+        for box in sorted(self.neighbours, key=lambda box: math.dist(box.center, around.center)):
+            x1, y1, x2, y2 = zip(widened, snapped(box.grown(1.8).clipped(self.size)), strict=True)
+            both = Box(min(x1), min(y1), max(x2), max(y2)).clipped(self.size)
+            if max(both.width, both.height) ** 2 < WIDEST_SHARED_VIEW * window.area:
+                widened = both
+        self.views.append(self.segmenter.view(self.image, widened))
         return self.views[-1]
 
     @property

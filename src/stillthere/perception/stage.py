@@ -11,6 +11,7 @@ from stillthere.perception.cast import Cast
 from stillthere.perception.follower import Follower
 from stillthere.perception.handoff import hand_off
 from stillthere.perception.lookalikes.founding import found_group
+from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.scout import Scout
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, edges_touched
@@ -30,10 +31,10 @@ class Stage:
 
     def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
         cast = self.cast
-        # A member that is pointed at anew may be any of its look-alikes, so the group starts again.
-        cast.groups = [group for group in cast.groups if object_id not in group.ids]
-        cast.followers[object_id] = Follower.start(moment, proposal)
-        cast.doubts.pop(object_id, None)
+        cast.drop_follower(object_id)
+        group = cast.group_of(object_id)
+        if group is None or not _is_member_at(group, object_id, proposal.mask, cast):
+            cast.followers[object_id] = Follower.start(moment, proposal)
         cast.shown_again(object_id)
         if object_id not in cast.targets + cast.named_holders:
             (cast.named_holders if is_holder else cast.targets).append(object_id)
@@ -43,6 +44,10 @@ class Stage:
         return [self.cast.box(i) for i in self.cast.ids() if self.cast.shows(i)]
 
     def step(self, moment: Moment, believed: Mapping[int, Box]) -> None:
+        targets = [
+            f.box for i, f in self.cast.followers.items() if i in self.cast.targets and f.mask
+        ]
+        moment.neighbours.extend(targets if len(targets) > 1 else ())
         self._follow(moment)
         take_back(self.cast, moment, believed)
         hand_off(self.cast, moment)
@@ -80,10 +85,10 @@ class Stage:
                 cast.shown_again(member)
 
     def _name_member(self, mask: Mask) -> int:
-        """A holder that is already followed there keeps its id."""
+        """Whatever is already followed there keeps its id, be it a holder or a target."""
         cast = self.cast
         for object_id, follower in cast.followers.items():
-            if object_id not in cast.targets and follower.mask and follower.mask.iou(mask) > 0.5:
+            if follower.mask and follower.mask.iou(mask) > 0.5:
                 cast.drop_follower(object_id)
                 return object_id
         return cast.new_id()
@@ -128,3 +133,14 @@ class Stage:
         cast.named_holders = [i for i in cast.named_holders if i in alive]
         cast.hidings = {i: h for i, h in cast.hidings.items() if {i, h.cover} <= alive}
         cast.cover_tries_s = {i: tries for i, tries in cast.cover_tries_s.items() if i in alive}
+
+
+def _is_member_at(group: Group, member_id: int, mask: Mask, cast: Cast) -> bool:
+    """Give the id to the member that is pointed at. If there is none, the id leaves the group."""
+    own = group.ids.index(member_id)
+    meant = max(group.ids, key=lambda other: group.box_of(other).iou(mask.box))
+    if group.box_of(meant).iou(mask.box) < 0.5:
+        group.ids[own] = cast.new_id()
+        return False
+    group.ids[group.ids.index(meant)], group.ids[own] = member_id, meant
+    return True

@@ -7,6 +7,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,6 +25,11 @@ log = logging.getLogger("stillthere")
 
 class Engine(Protocol):
     def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]: ...
+
+    def run_batch(
+        self, graph: str, side: int, shared: Sequence[NDArray[Any]], *batched: NDArray[Any]
+    ) -> list[list[NDArray[Any]]]:
+        """One run for each row of the `batched` inputs, which follow the `shared` ones."""
 
 
 @lru_cache(maxsize=2)
@@ -51,6 +57,12 @@ class OnnxEngine:
     def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         feed = {f"input{index}": value for index, value in enumerate(inputs)}
         return self._sessions[graph, side].run(None, feed)
+
+    def run_batch(
+        self, graph: str, side: int, shared: Sequence[NDArray[Any]], *batched: NDArray[Any]
+    ) -> list[list[NDArray[Any]]]:
+        # A CPU is already busy with one, and int8 scales shared by a batch would cost precision.
+        return [self.run(graph, side, *shared, *row) for row in zip(*batched, strict=True)]
 
 
 def converted(weights: Weights) -> Path:
@@ -113,9 +125,21 @@ class TorchEngine:
             ) from error
 
     def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        return self._call(self._parts[graph, side], inputs)
+
+    def run_batch(
+        self, graph: str, side: int, shared: Sequence[NDArray[Any]], *batched: NDArray[Any]
+    ) -> list[list[NDArray[Any]]]:
+        import torch
+
+        axes = (None,) * len(shared) + (0,) * len(batched)
+        outputs = self._call(torch.vmap(self._parts[graph, side], axes), [*shared, *batched])
+        return [list(row) for row in zip(*outputs, strict=True)]
+
+    def _call(self, part: Any, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         import torch
 
         half = torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda")
-        with torch.inference_mode(), half:
+        with torch.no_grad(), half:
             tensors = (torch.tensor(value, device=self._device) for value in inputs)
-            return [out.float().cpu().numpy() for out in self._parts[graph, side](*tensors)]
+            return [out.float().cpu().numpy() for out in part(*tensors)]

@@ -58,10 +58,16 @@ class Segmenter:
         )
 
     def at_point(self, view: View, x: float, y: float) -> list[Proposal]:
-        return self._prompt(view, [(x, y), (x, y)], POINT_LABELS)
+        return self.at_points(view, [(x, y)])[0]
+
+    def at_points(self, view: View, points: Sequence[tuple[float, float]]) -> list[list[Proposal]]:
+        return self._prompt(view, np.array([(point, point) for point in points]), POINT_LABELS)
 
     def in_box(self, view: View, box: Box) -> list[Proposal]:
-        return self._prompt(view, [box[:2], box[2:]], CORNER_LABELS)
+        return self.in_boxes(view, [box])[0]
+
+    def in_boxes(self, view: View, boxes: Sequence[Box]) -> list[list[Proposal]]:
+        return self._prompt(view, np.reshape(boxes, (-1, 2, 2)), CORNER_LABELS)
 
     def recall(self, view: View, memories: Sequence[Memory]) -> list[Proposal]:
         """Find the remembered object. The prompted memory comes first, and the newest last."""
@@ -76,13 +82,14 @@ class Segmenter:
         (features,) = self._engine.run("remember", view.side, view.features[-1], inside)
         return Memory(features, pointer)
 
-    def _prompt(
-        self, view: View, points: list[tuple[float, float]], labels: Pixels
-    ) -> list[Proposal]:
+    def _prompt(self, view: View, prompts: Pixels, labels: Pixels) -> list[list[Proposal]]:
+        if not prompts.size:
+            return []
         window = view.window
-        local = (np.array(points) - window[:2]) * view.side / (window.width, window.height) - 0.5
-        inputs = *view.features, local.astype(np.float32), labels
-        return _proposals(view, self._engine.run("segment", view.side, *inputs))
+        local = (prompts - window[:2]) * view.side / (window.width, window.height) - 0.5
+        batched = local.astype(np.float32), np.tile(labels, (len(prompts), 1))
+        answers = self._engine.run_batch("segment", view.side, view.features, *batched)
+        return [_proposals(view, outputs) for outputs in answers]
 
 
 def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
