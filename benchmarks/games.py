@@ -1,6 +1,6 @@
 """Accuracy and calibration on simulated shell games, live, from the pixels alone.
 
-Seeds under 1000 were used in development. Rendered games are kept in --cache.
+Seeds under 2000 were used in development. Rendered games are kept in --cache.
 """
 
 import argparse
@@ -35,7 +35,7 @@ def play(job):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--level", choices=["normal", "hard"], default="normal")
     parser.add_argument("--quality", choices=["default", "best"], default="default")
     parser.add_argument("--workers", type=int, default=1, help="use with OMP_NUM_THREADS=1")

@@ -8,8 +8,9 @@ from stillthere.core.boxes import Box
 from stillthere.perception.masks import Mask
 from stillthere.perception.moment import Moment, blend, edges_touched
 
-PLACE_LOOKS_S = (0.0, 0.1)
-"""The first look often still has the leaving cover's blur in it."""
+PLACE_LOOKS_S = (0.25, 0.35)
+CLEAR_SIZES = 5.0
+"""A second cover shows whole only once the first has left this much around the place."""
 
 
 @dataclass
@@ -37,6 +38,13 @@ class Hiding:
             if cover and Mask.filling(self.place).share_within(cover) > 0.15:
                 return False
             self.place_looks_s = [moment.clock_s + wait_s for wait_s in PLACE_LOOKS_S]
+        around = Mask.filling(self.place.grown(CLEAR_SIZES))
+        if len(self.place_looks_s) == len(PLACE_LOOKS_S) and not (
+            cover and cover.shared_area(around)
+        ):
+            self.place_looks_s = [
+                moment.clock_s + wait_s - PLACE_LOOKS_S[0] for wait_s in PLACE_LOOKS_S
+            ]
         if not self.place_looks_s or moment.clock_s < self.place_looks_s[0]:
             return False
         del self.place_looks_s[0]
