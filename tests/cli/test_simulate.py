@@ -64,6 +64,7 @@ def test_an_interrupted_split_is_not_scored_and_a_second_run_finishes_it(
     kept = split / "labels/simulated_test_000002_bb.json"
     inode = kept.stat().st_ino
     (split / "labels/.simulated_test_000003_bb.0a1b2c3d.partial.json").write_text("{")
+    (split / "scenes/simulated_test_000001.json").write_text("")  # As after a power cut.
     simulate(tmp_path, "--test", 5)
     assert contents(tmp_path) == whole
     assert kept.stat().st_ino == inode

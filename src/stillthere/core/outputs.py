@@ -42,9 +42,17 @@ def check_outputs(outputs: Iterable[AnyPath | None], inputs: Iterable[AnyPath | 
             )
 
 
+def flush_to_disk(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
-def atomic_path(path: AnyPath) -> Iterator[Path]:
-    """A scratch file with the same suffix, which becomes `path` if the block ends well."""
+def atomic_path(path: AnyPath, *, flush: bool = True) -> Iterator[Path]:
+    """A scratch file with the same suffix, which becomes `path` if the block ends well.
+
+    Without `flush` it does not wait for the disk, and a power cut may leave the file short.
+    """
     if is_special(Path(path)):
         yield Path(path)
         return
@@ -53,8 +61,8 @@ def atomic_path(path: AnyPath) -> Iterator[Path]:
     scratch = final.with_name(f".{final.stem[:40]}.{secrets.token_hex(4)}.partial{final.suffix}")
     try:
         yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
+        if flush:
+            flush_to_disk(scratch)
         scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)

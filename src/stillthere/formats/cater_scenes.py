@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,10 +13,11 @@ from numpy.typing import NDArray
 
 from stillthere.core.errors import InputError
 from stillthere.formats.cater_classes import SNITCH, Kind
-from stillthere.formats.cater_files import read_json, read_lines
+from stillthere.formats.cater_files import compact_json, read_json, read_lines, rows_as_json
 
 SCENE_VERSION = 1
 GRID_SIDE = 6
+_NO_LOCATIONS = '"locations":null'
 
 
 class Action(StrEnum):
@@ -187,19 +187,23 @@ def scene_text(scene: CaterScene) -> str:
             for thing in scene.objects
         },
     }
-    return json.dumps(document, separators=(",", ":"))
+    # The locations are nearly all of the text, and are spelled apart because that is much faster.
+    text, *rests = compact_json(document).split(_NO_LOCATIONS)
+    for thing, rest in zip(scene.objects, rests, strict=True):
+        rows = enumerate(rows_as_json(thing.locations.round(5)))
+        text += '"locations":{' + ",".join([f'"{frame}":{row}' for frame, row in rows]) + "}" + rest
+    return text
 
 
 def _entry(thing: CaterObject) -> dict[str, Any]:
-    locations = thing.locations.round(5).tolist()
     return {
         **thing.kind._asdict(),
         "sized": thing.kind.radius,
         "instance": thing.instance,
         "rotation": thing.heading_degrees,
-        "3d_coords": locations[0],
+        "3d_coords": thing.locations[0].round(5).tolist(),
         "pixel_coords": thing.first_pixel,
-        "locations": dict(enumerate(locations)),
+        "locations": None,
     }
 
 

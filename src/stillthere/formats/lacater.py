@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import pickle
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.formats.cater_classes import KINDS, SNITCH
-from stillthere.formats.cater_files import read_json, read_text
+from stillthere.formats.cater_files import compact_json, read_json, read_text, rows_as_json
 from stillthere.formats.safe_pickle import read_pickle
 
 FRAME_COUNT = 300
@@ -80,7 +80,11 @@ def labels_text(labels: Labels) -> str:
     """The contents of a `NAME_bb.json`."""
     rows = labels.boxes.transpose(1, 0, 2).astype(int)
     rows[..., 2:] -= rows[..., :2]
-    return json.dumps(dict(zip(labels.names, rows.tolist(), strict=True)), separators=(",", ":"))
+    tracks = (
+        f"{compact_json(name)}:[{','.join(rows_as_json(track))}]"
+        for name, track in zip(labels.names, rows, strict=True)
+    )
+    return "{" + ",".join(tracks) + "}"
 
 
 def read_perception(path: Path) -> Perception:
@@ -104,8 +108,14 @@ def read_perception(path: Path) -> Perception:
 
 def perception_bytes(perception: Perception) -> bytes:
     """The contents of a `NAME.pkl`. Boxes are rounded to whole pixels."""
-    boxes = [np.rint(boxes).astype(np.int64) for boxes in perception.boxes]
+    whole = np.rint(np.concatenate([np.empty((0, 4)), *perception.boxes])).astype(np.int64)
+    boxes = by_frame(whole, map(len, perception.boxes))
     return pickle.dumps({"bb": boxes, "labels": perception.classes}, protocol=4)
+
+
+def by_frame(rows: NDArray[Any], counts: Iterable[int]) -> list[NDArray[Any]]:
+    """All frames' rows, cut into an array for each frame."""
+    return [rows[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
 
 
 def read_annotations(path: Path) -> dict[str, NDArray[np.bool_]]:

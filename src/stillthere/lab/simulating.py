@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from stillthere.batch.executor import Progress, no_progress, run_jobs
 from stillthere.core.errors import InputError
-from stillthere.core.outputs import atomic_path
+from stillthere.core.outputs import atomic_path, flush_to_disk
 from stillthere.formats import lacater
 from stillthere.formats.cater_scenes import scene_text
 from stillthere.formats.versions import stamp
@@ -24,6 +25,7 @@ from stillthere.simulation.cater_labels import label_world
 from stillthere.simulation.rendering import render
 
 PAPER_COUNTS = {Part.TRAIN: 9300, Part.VAL: 3327, Part.TEST: 1371}
+_FLUSHES_AT_ONCE = 32
 
 
 def split_folder(root: Path, part: Part) -> Path:
@@ -123,6 +125,10 @@ def _write_scenes(
             for file, mask in masks.items():
                 listed[file][_name(settings, index)] = mask
             progress(f"{settings.part} scenes", index + 1, total)
+    # Waiting for the disk after each file takes longer than making it. Many at once share a wait.
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as threads:
+        paths = (path for i in range(total) for path in _scene_paths(split, _name(settings, i)))
+        list(threads.map(flush_to_disk, paths))
     for file, masks in listed.items():
         _write(split.annotations_path(file), lacater.annotations_text(masks).encode())
 
@@ -130,13 +136,15 @@ def _write_scenes(
 def _write_scene(split: Split, settings: WorldSettings, index: int) -> dict[str, NDArray[np.bool_]]:
     world = draw_world(settings, index)
     labelled = label_world(world)
-    scene, perception, labels = _scene_paths(split, _name(settings, index))
-    if not scene.exists():
-        _write(scene, scene_text(world.record).encode())
-    if not perception.exists():
-        _write(perception, lacater.perception_bytes(labelled.perception))
-    if not labels.exists():
-        _write(labels, lacater.labels_text(labelled.labels).encode())
+    contents = (
+        scene_text(world.record).encode(),
+        lacater.perception_bytes(labelled.perception),
+        lacater.labels_text(labelled.labels).encode(),
+    )
+    for path, content in zip(_scene_paths(split, _name(settings, index)), contents, strict=True):
+        # A power cut before the split was flushed may have left a file short.
+        if not path.exists() or path.stat().st_size < len(content):
+            _write(path, content, flush=False)
     return labelled.annotations
 
 
@@ -155,6 +163,6 @@ def _write_manifest(split: Split, manifest: dict[str, Any]) -> None:
         _write(split.manifest_path, (json.dumps(manifest, indent=2) + "\n").encode())
 
 
-def _write(path: Path, content: bytes) -> None:
-    with atomic_path(path) as scratch:
+def _write(path: Path, content: bytes, *, flush: bool = True) -> None:
+    with atomic_path(path, flush=flush) as scratch:
         scratch.write_bytes(content)

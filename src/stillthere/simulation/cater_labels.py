@@ -34,6 +34,7 @@ def label_world(world: World) -> LabelledWorld:
 
     clear = ~held & (covered < _UNSEEN_WHEN_COVERED)
     seen = clear & (boxes[..., 2:] > boxes[..., :2]).all(axis=2)
+    counts = seen.sum(axis=1).tolist()
     class_ids = np.array([thing.kind.class_id for thing in objects])
     carried = world.record.carried(snitch)[:FRAME_COUNT]
     return LabelledWorld(
@@ -46,24 +47,21 @@ def label_world(world: World) -> LabelledWorld:
             lacater.CLEARLY_VISIBLE_FILE: clear[:, snitch],
         },
         perception=Perception(
-            [frame[shown] for frame, shown in zip(boxes, seen, strict=True)],
-            [class_ids[shown] for shown in seen],
+            lacater.by_frame(boxes[seen], counts),
+            lacater.by_frame(class_ids[seen.nonzero()[1]], counts),
         ),
     )
 
 
 def covered_shares(boxes: Floats, distances: Floats, *, can_cover: NDArray[np.bool_]) -> Floats:
     """Frames x objects: the most of each box that one nearer object's larger box covers."""
-    x1, y1, x2, y2 = np.moveaxis(boxes, 2, 0)
-    widths = np.minimum(x2[..., None], x2[:, None]) - np.maximum(x1[..., None], x1[:, None]) + 1
-    heights = np.minimum(y2[..., None], y2[:, None]) - np.maximum(y1[..., None], y1[:, None]) + 1
+    # Covers x objects x frames, so that every step runs over long rows.
+    x1, y1, x2, y2 = np.ascontiguousarray(boxes.T)
+    widths = np.minimum(x2[:, None], x2) - np.maximum(x1[:, None], x1) + 1
+    heights = np.minimum(y2[:, None], y2) - np.maximum(y1[:, None], y1) + 1
     areas = (x2 - x1 + 1) * (y2 - y1 + 1)
-    covers = (
-        can_cover[:, None]
-        & (areas[:, None] > areas[..., None])
-        & (distances[:, None] < distances[..., None])
-    )
-    return (widths.clip(0) * heights.clip(0) * covers).max(axis=2) / areas
+    covers = can_cover.T[:, None] & (areas[:, None] > areas) & (distances.T[:, None] < distances.T)
+    return ((widths.clip(0) * heights.clip(0) * covers).max(axis=0) / areas).T
 
 
 def _whole_pixels(boxes: Floats) -> Floats:

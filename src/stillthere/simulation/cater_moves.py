@@ -167,6 +167,8 @@ class Choreography:
         return bool(gaps.min() >= LEAST_GAP)
 
     def _lands_clear(self, cone: int, landing: Floats, freed: Stack) -> bool:
+        if not freed:
+            return True
         distances = np.linalg.norm(self.locations[freed, -1] - landing, axis=1)
         return bool((distances - self._radii[freed] - self._radii[cone] >= LEAST_GAP).all())
 

@@ -33,11 +33,21 @@ def depths(scene: Scene) -> Floats:
 
 
 def _body_boxes(body: Body, camera: Camera) -> Floats:
-    centers, radii, are_discs = _hull(body.shape, *body.extent)
     to_view = camera.axes if body.rotations is None else camera.axes @ body.rotations
+    origins = camera.to_view(body.positions)
+    # Most bodies stand still on most frames, and then the box is the one before.
+    is_new = np.concatenate([[True], (origins[1:] != origins[:-1]).any(axis=1)])
+    if len(to_view) > 1:
+        is_new[1:] |= (to_view[1:] != to_view[:-1]).any(axis=(1, 2))
+        to_view = to_view[is_new]
+    return _posed_boxes(body, origins[is_new], to_view, camera)[np.cumsum(is_new) - 1]
+
+
+def _posed_boxes(body: Body, origins: Floats, to_view: Floats, camera: Camera) -> Floats:
+    centers, radii, are_discs = _hull(body.shape, *body.extent)
     # 3 x pieces x frames, so that the reductions below run over whole rows.
     view = centers @ np.ascontiguousarray(to_view.transpose(1, 2, 0))
-    view = view + camera.to_view(body.positions).T[:, None]
+    view = view + origins.T[:, None]
     sideways, depth = view[:2], view[2]
     normal = to_view[:, :, 2].T[:, None] if are_discs else np.zeros((3, 1, 1))
     spread = radii[:, None] ** 2
@@ -50,7 +60,7 @@ def _body_boxes(body: Body, camera: Camera) -> Floats:
     a = np.where(in_front, a, 1.0)
     reach = np.sqrt(np.maximum(b * b - a * c, 0))
     slopes = np.concatenate([((b - reach) / a).min(axis=1), ((b + reach) / a).max(axis=1)]).T
-    boxes = slopes * camera.focal_px + np.tile(camera.size, 2) / 2
+    boxes = slopes * camera.focal_px + np.array(2 * [*camera.size]) / 2
     boxes[~in_front.all(axis=0)] = 0
     return boxes
 

@@ -177,7 +177,7 @@ def linear(color: Color) -> Floats:
 
 def turned_about(axis: ArrayLike, angles: ArrayLike) -> Floats:
     """Rotations, n x 3 x 3, by each of `angles` radians, anticlockwise about one axis."""
-    unit = np.asarray(axis, float) / np.linalg.norm(np.asarray(axis, float))
-    cross = np.cross(np.eye(3), unit)
+    x, y, z = np.asarray(axis, float) / np.linalg.norm(np.asarray(axis, float))
+    cross = np.array([(0, -z, y), (z, 0, -x), (-y, x, 0)])
     angle = np.atleast_1d(np.asarray(angles, float))[:, None, None]
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
