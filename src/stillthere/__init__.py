@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from stillthere.core.estimates import State
     from stillthere.core.prompts import Correction
     from stillthere.core.rows import Row, TrackedFrame
+    from stillthere.detection.adapting import adapt
     from stillthere.detection.base import Detections, Detector
     from stillthere.detection.loading import load_detector
     from stillthere.detection.margin import LargeMarginEmbedding
@@ -42,6 +43,7 @@ __all__ = [
     "TrackedBoxes",
     "TrackedFrame",
     "Tracker",
+    "adapt",
     "detect",
     "load_detector",
     "open_video",
@@ -72,6 +74,7 @@ _HOMES = {
     "TrackedBoxes": "tracking.box_tracker",
     "TrackedFrame": "core.rows",
     "Tracker": "tracking.tracker",
+    "adapt": "detection.adapting",
     "detect": "detection.running",
     "load_detector": "detection.loading",
     "open_video": "video.opening",

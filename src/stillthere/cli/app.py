@@ -23,6 +23,7 @@ COMMANDS: tuple[str, ...] = (
     "export",
     "teach",
     "detect",
+    "adapt",
     "simulate",
     "evaluate",
 )

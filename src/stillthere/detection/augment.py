@@ -50,7 +50,9 @@ class Original:
                 labels = np.where(window, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
                 cv2.setRNGSeed(0)
                 crop, models = self.image[y1:y2, x1:x2].copy(), np.zeros((2, 1, 65))
-                cv2.grabCut(crop, labels, (0, 0, 1, 1), *models, 3, cv2.GC_INIT_WITH_MASK)
+                cv2.grabCut(
+                    crop, labels, (0, 0, 1, 1), models[0], models[1], 3, cv2.GC_INIT_WITH_MASK
+                )
                 own = (labels == cv2.GC_PR_FGD).astype(np.uint8) * 255
                 spans = min(np.divide(cv2.boundingRect(own)[2:], sides(box)[0])) > 0.75
                 if spans and own.sum() > 0.4 * window.sum():
@@ -87,7 +89,7 @@ def relit(image: Image, random: Generator) -> Image:
     if random.random() < 0.3:
         noise = random.standard_normal(result.shape, np.float32) * random.uniform(1, 5)
         result = (result + noise).clip(0, 255).astype(np.uint8)
-    return result
+    return np.asarray(result, np.uint8)
 
 
 class _Stage:

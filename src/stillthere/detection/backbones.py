@@ -6,7 +6,6 @@ import hashlib
 from abc import ABC, abstractmethod
 from functools import lru_cache
 from itertools import count, takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from safetensors.numpy import load_file
 
 from stillthere.core.errors import ModelError
 from stillthere.core.frames import Image
+from stillthere.core.outputs import AnyPath
 from stillthere.detection.equations import Floats
 from stillthere.detection.graphs import INPUT, Graph
 from stillthere.pretrained.weights import Weights, locate
@@ -49,8 +49,8 @@ class Backbone(ABC):
     def _maps(self, batch: Floats) -> list[Map]: ...
 
 
-def open_backbone(name: str | Path | None = None) -> Backbone:
-    return _opened(locate(name or DEFAULT_BACKBONE, DEFAULT_BACKBONE, "--backbone"))
+def open_backbone(name: AnyPath | None = None) -> Backbone:
+    return _opened(locate(str(name or DEFAULT_BACKBONE), DEFAULT_BACKBONE, "--backbone"))
 
 
 @lru_cache(maxsize=2)

@@ -37,9 +37,9 @@ def no_progress(stage: str, done: int, total: int | None) -> None:
 class Detections:
     """What was found in one picture, best first."""
 
-    boxes: Floats
+    boxes: NDArray[np.float64]
     """n x (x1, y1, x2, y2): whole objects, cut to the picture."""
-    scores: Floats
+    scores: NDArray[np.float64]
     """The probability that each is an object, and of that class."""
     class_ids: Ints
     """Places in the detector's `classes`."""

@@ -78,6 +78,9 @@ def labelled_examples(path: AnyPath, images: Path | Video | None = None) -> list
         raise InputError(f"{path} does not exist.\nName a COCO or CVAT file, or a YOLO folder.")
     if isinstance(images, Video):
         return _on_video(path, read_boxes(path, size=images.size), images)
+    # YOLO's data sets keep their training part apart.
+    parts = (path / "labels" / "train", path / "train" / "labels", path / "obj_train_data")
+    path = next((part for part in parts if part.is_dir()), path)
     # YOLO's boxes are shares of their picture, so any size does until the picture is read.
     table = read_boxes(path, size=Size(1000, 1000) if path.is_dir() else None)
     if not table.entries:

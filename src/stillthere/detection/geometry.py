@@ -6,7 +6,7 @@ import numpy as np
 
 from stillthere.detection.equations import Floats, Ints
 
-NO_BOXES = np.zeros((0, 4))
+NO_BOXES: Floats = np.zeros((0, 4))
 
 
 def sides(boxes: Floats) -> Floats:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
-from stillthere.core.frames import Image
 from stillthere.detection.backbones import Backbone
 from stillthere.detection.base import Progress
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.equations import BACKGROUND
 from stillthere.detection.examples import Example
 from stillthere.detection.features import Features
-from stillthere.detection.geometry import areas
+from stillthere.detection.geometry import NO_BOXES, areas, best_overlaps
 from stillthere.detection.margin import LargeMarginEmbedding
 from stillthere.detection.networks import STEPS_A_DEVIATION, Network, candidates
 from stillthere.detection.samples import UNDECIDED, Samples, Truth, pick_cells, pick_regions
@@ -35,6 +35,7 @@ FIRST_VIEWS = 12
 MINING_ROUNDS = (40, 120, 400, 1200)
 """After this many views the finder is trained, so that the next ones show its mistakes."""
 PASSES = 12
+SURE_SCORE = 0.9
 ENOUGH_OBJECTS = 2500
 
 
@@ -50,21 +51,21 @@ class Gatherer:
 
     @classmethod
     def standardised_on(cls, seen: Sequence[tuple[Features, Truth]], effort: int) -> Gatherer:
-        random, none = np.random.default_rng(0), np.zeros((0, 4))
+        random = np.random.default_rng(0)
         cells = [f.cells()[pick_cells(f, truth, None, 3, random)[0]] for f, truth in seen]
-        regions = [f.regions(pick_regions(f, truth, none, 3, random)[0]) for f, truth in seen]
+        regions = [f.regions(pick_regions(f, truth, NO_BOXES, 3, random)[0]) for f, truth in seen]
         finder, describer = (Network.for_features(np.vstack(rows)) for rows in (cells, regions))
         return cls(finder, describer, effort)
 
     def add(self, features: Features, truth: Truth) -> None:
-        cells, logits, found = features.cells(), None, np.zeros((0, 4))
+        cells, logits, found = features.cells(), None, NO_BOXES
         if self.finder.layers:
             outputs = self.finder(cells)[1]
             logits = outputs[:, 0]
             found = candidates(features, outputs, 0.002, 2 * len(truth.boxes) + 8 * self._effort)
-        rows, *answers = pick_cells(features, truth, logits, 2 * self._effort, self._random)
+        rows, answers = pick_cells(features, truth, logits, 2 * self._effort, self._random)
         self._cells.append(Samples(self.finder.pack(cells[rows]), *answers))
-        boxes, *answers = pick_regions(features, truth, found, self._effort, self._random)
+        boxes, answers = pick_regions(features, truth, found, self._effort, self._random)
         self._regions.append(Samples(self.describer.pack(features.regions(boxes)), *answers))
 
     def cells(self) -> Samples:
@@ -86,6 +87,8 @@ def learn(
     """`classes` begins with those of `base`, which is left as it is."""
     side = base.longest_side if base else choose_side(examples)
     _warn_of_tiny(examples, side)
+    if base:
+        examples = [_completed(example, base) for example in examples]
     views = Views(examples, classes, side)
     gatherer = gather(views, backbone, base, progress)
     cells, regions = gatherer.cells(), gatherer.regions()
@@ -97,10 +100,7 @@ def learn(
 def gather(
     views: Views, backbone: Backbone, base: EmbeddingDetector | None, progress: Progress
 ) -> Gatherer:
-    def look(image: Image, truth: Truth) -> tuple[Features, Truth]:
-        return Features(backbone, image), truth
-
-    seen = (look(*view) for view in views)
+    seen = ((Features(backbone, image), truth) for image, truth in views)
     first = list(islice(seen, FIRST_VIEWS))
     while not any(len(truth.boxes) for _, truth in first) and (more := next(seen, None)):
         first.append(more)
@@ -115,7 +115,7 @@ def gather(
         progress("looking", done, len(views))
         if done in MINING_ROUNDS:
             cells = _with_memory(gatherer.cells(), base.cells) if base else gatherer.cells()
-            steps = steps_for(cells, 2)
+            steps = steps_for(cells, 2, least=0.4)
             gatherer.finder = train_finder(gatherer.finder, cells, steps, lambda *_: None)
     return gatherer
 
@@ -130,10 +130,9 @@ def fit(
     base: EmbeddingDetector | None,
     progress: Progress,
 ) -> EmbeddingDetector:
-    rate = RATE / 3 if base else RATE
     tick = partial(progress, "learning to find")
-    finder = train_finder(networks.finder, cells, steps_for(cells, PASSES / 2), tick, rate)
-    tick = partial(progress, "learning to tell")
+    finder = train_finder(networks.finder, cells, steps_for(cells, PASSES / 2, 1.5), tick)
+    tick, rate = partial(progress, "learning to tell"), RATE / 3 if base else RATE
     describer = train_describer(networks.describer, regions, steps_for(regions, PASSES), tick, rate)
     random = np.random.default_rng(0)
     judged = regions[regions.classes != UNDECIDED].selection(60_000, random)
@@ -147,6 +146,20 @@ def fit(
     kept = min(1500 + 25 * len(classes), 8000)
     memory = cells.selection(3 * kept, random), regions.selection(kept, random)
     return EmbeddingDetector(classes, side, backbone, finder, describer, embedding, *memory)
+
+
+def _completed(example: Example, base: EmbeddingDetector) -> Example:
+    """Objects of the old classes need not be marked again, unless their class is marked here."""
+    found = base.detect(example.load())
+    is_free = best_overlaps(found.boxes, example.boxes) < 0.4
+    is_free &= ~np.isin(found.labels, example.labels)
+    sure = is_free & (found.scores >= SURE_SCORE)
+    return replace(
+        example,
+        boxes=np.vstack([example.boxes, found.boxes[sure]]),
+        labels=(*example.labels, *compress(found.labels, sure)),
+        doubtful=np.vstack([example.doubtful, found.boxes[is_free & ~sure]]),
+    )
 
 
 def _embedding_for(class_count: int) -> LargeMarginEmbedding:

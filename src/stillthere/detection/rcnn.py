@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -90,11 +90,11 @@ def train_rcnn(
     else:
         side = choose_side(examples)
         design, model = _pretrained(backbone, _anchors(examples, side), len(classes))
-    seconds, start = 60 * (minutes or MINUTES), time.monotonic()
+    seconds, start = 60 * (minutes or MINUTES), monotonic()
 
     def shares_done() -> Iterator[float]:
         yield 0.0
-        while (spent := time.monotonic() - start) < seconds:
+        while (spent := monotonic() - start) < seconds:
             progress("training, seconds", int(spent), math.ceil(seconds))
             yield spent / seconds
 
@@ -218,7 +218,7 @@ def _train(model: Any, views: Views, shares_done: Iterator[float], rate: float) 
     for step, share in enumerate(shares_done, 1):
         optimizer.param_groups[0]["lr"] = rate * min(step / 50, 1, 3 * (1 - share))
         batch = [_pair(*next(pictures), model) for _ in range(BATCH)]
-        loss = sum(model(*map(list, zip(*batch, strict=True))).values())
+        loss: Any = sum(model(*map(list, zip(*batch, strict=True))).values())
         if not torch.isfinite(loss):
             raise ModelError("the training of Faster R-CNN diverged.\nTry another --backbone.")
         optimizer.zero_grad()

@@ -69,7 +69,7 @@ class Samples:
         return self[np.sort(np.concatenate(chosen))]
 
 
-Picked = tuple[Any, Ints, Floats, Floats]
+Picked = tuple[Any, tuple[Ints, Floats, Floats]]
 """Which cells or boxes to learn from, and the other columns of their `Samples`."""
 
 
@@ -102,7 +102,7 @@ def pick_cells(
         owners = heats[rows[warm]].argmax(axis=1)
         classes[warm] = truth.classes[owners]
         targets[warm] = cell_targets(places[rows[warm]], truth.boxes[owners])
-    return rows, classes, targets, heat[rows].astype(np.float32)
+    return rows, (classes, targets, heat[rows].astype(np.float32))
 
 
 def pick_regions(
@@ -131,7 +131,7 @@ def pick_regions(
         owners = overlaps(boxes[close], truth.boxes).argmax(axis=1)
         targets[close] = corrections(boxes[close], truth.boxes[owners])
         classes[close] = np.where(fit[close] < ON_OBJECT_IOU, classes[close], truth.classes[owners])
-    return boxes, classes, targets, (close * fit**2).astype(np.float32)
+    return boxes, (classes, targets, (close * fit**2).astype(np.float32))
 
 
 def _heats(places: Floats, boxes: Floats) -> Floats:

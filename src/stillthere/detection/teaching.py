@@ -90,7 +90,7 @@ def teach_from(
         from stillthere.detection.lessons import learn
 
         known = old if isinstance(old, EmbeddingDetector) else None
-        frozen = known.backbone if known else open_backbone(backbone and str(backbone))
+        frozen = known.backbone if known else open_backbone(backbone)
         detector = learn(examples, classes, frozen, known, report)
     if output is not None:
         detector.save(output)

@@ -6,9 +6,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -18,7 +20,7 @@ from stillthere.detection.samples import UNDECIDED, Samples
 
 FINDER_LAYERS, DESCRIBER_LAYERS = (160, 96), (384, 256)
 BATCH = 256
-LEAST_STEPS_A_PASS = 40
+LEAST_STEPS = 450
 DROPOUT = 0.15
 RATE = 1.5e-3
 DECAY = 0.1
@@ -29,8 +31,9 @@ Loss = Callable[[Tensor, Tensor, Samples], Tensor]
 """Of the last hidden layer, the outputs, and the samples that they are for."""
 
 
-def steps_for(samples: Samples, passes: float) -> int:
-    return max(round(passes * len(samples) / BATCH), round(LEAST_STEPS_A_PASS * passes))
+def steps_for(samples: Samples, passes: float, least: float = 1.0) -> int:
+    """`least` is in units of `LEAST_STEPS`, which even a handful of samples needs."""
+    return round(max(passes * len(samples) / BATCH, least * LEAST_STEPS))
 
 
 def train_finder(
@@ -70,7 +73,7 @@ def described(network: Network, regions: Samples, noise: float = 0.0) -> Floats:
     """The embedding's input for each. `noise` stands in for views that were not among them."""
     random, parts = np.random.default_rng(0), []
     for start in range(0, len(regions), 2048):
-        packed = regions.features[start : start + 2048]
+        packed: NDArray[Any] = regions.features[start : start + 2048]
         if noise:
             packed = packed * _dropout(random, packed.shape, noise)
         parts.append(embedding_input(network(network.unpack(packed))[0]))

@@ -79,7 +79,7 @@ def _shares_in_view(boxes: Floats, kinds: Sequence[Kind], distances: Floats) -> 
     for number in np.argsort(-distances).tolist():
         corners = boxes[number, :2] + _outline(kinds[number].shape) * (sides(boxes[number]) - 1)
         cv2.fillConvexPoly(owners, np.rint(corners).astype(np.int32), (number + 1,))
-        wholes[number] = max(np.count_nonzero(owners == number + 1), 1)
+        wholes[number] = np.count_nonzero(owners == number + 1) or 1
     return np.bincount(owners.ravel(), minlength=len(boxes) + 1)[1:] / wholes
 
 

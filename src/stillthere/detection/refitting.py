@@ -1,0 +1,111 @@
+"""Refit the default detector to what its tubes hold, without losing what it was taught."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stillthere.detection.base import Progress
+from stillthere.detection.embedding_detector import EmbeddingDetector
+from stillthere.detection.equations import Floats, Ints
+from stillthere.detection.examples import Example
+from stillthere.detection.features import Features
+from stillthere.detection.lessons import Gatherer
+from stillthere.detection.margin import LargeMarginEmbedding
+from stillthere.detection.samples import UNDECIDED, Samples
+from stillthere.detection.training import DROPOUT, described, steps_for, train_describer
+from stillthere.detection.views import Views
+
+STAY = 100.0
+PASSES, RATE = 8, 3e-4
+EMBEDDING_STEPS, GROWING_STEPS = 1200, 100
+ALIGNING_ROUNDS = 4
+POOR_SCORE = 2.0
+LEAST_POOR = 10
+MOST_NEW_PROTOTYPES = 20
+
+
+def refit(
+    old: EmbeddingDetector, examples: Sequence[Example], grow: bool, progress: Progress
+) -> EmbeddingDetector:
+    gatherer = Gatherer(old.finder, old.describer, effort=1)
+    views = Views(examples, old.classes, old.longest_side, restage=False)
+    for done, (image, truth) in enumerate(views, 1):
+        gatherer.add(Features(old.backbone, image), truth)
+        progress("looking", done, len(views))
+    return refit_to(old, gatherer.regions(), grow, progress)
+
+
+def refit_to(
+    old: EmbeddingDetector, regions: Samples, grow: bool, progress: Progress
+) -> EmbeddingDetector:
+    """What it remembers stays as it was taught: its own guesses never replace a person's labels."""
+    random = np.random.default_rng(0)
+    shift, regions = _aligned(old, regions.selection(len(old.regions), random))
+    lesson = Samples.joined([old.regions, _shifted(old.regions, shift), regions])
+    tick = partial(progress, "refitting")
+    describer = train_describer(old.describer, lesson, steps_for(lesson, PASSES, 0.4), tick, RATE)
+    judged = lesson[lesson.classes != UNDECIDED]
+    inputs = described(describer, judged, noise=2 * DROPOUT)
+    embedding = deepcopy(old.embedding)
+    if grow:
+        is_fresh = np.arange(len(judged)) >= len(judged) - np.sum(regions.classes != UNDECIDED)
+        _grow(embedding, inputs, judged.classes, is_fresh)
+    embedding.steps = min(old.embedding.steps, EMBEDDING_STEPS)
+    embedding.partial_fit(inputs, judged.classes, stay=STAY)
+    embedding.steps = old.embedding.steps
+    return replace(old, describer=describer, embedding=embedding)
+
+
+def _aligned(old: EmbeddingDetector, fresh: Samples) -> tuple[Floats, Samples]:
+    """How the new setting shifts the features, and the fresh samples that agree with that.
+
+    Tubes hold only what is found already. But how those objects differ from the remembered ones
+    of their class also says how the objects that are missed will differ.
+    """
+    memory, objects = old.regions, fresh[fresh.classes >= 0]
+    means = {
+        class_id: memory.features[memory.classes == class_id].mean(axis=0, dtype=np.float32)
+        for class_id in np.unique(memory.classes[memory.classes >= 0]).tolist()
+    }
+    shift = np.zeros(memory.features.shape[1], np.float32)
+    classes = objects.classes
+    for _ in range(ALIGNING_ROUNDS):
+        known = np.isin(classes, list(means))
+        if not known.any():
+            break
+        usual = np.mean([means[class_id] for class_id in classes[known].tolist()], axis=0)
+        shift = objects.features[known].mean(axis=0) - usual
+        # A steady mistake hides a part of the shift, and shows once the rest is taken out.
+        classes = old.embedding.predict(described(old.describer, _shifted(objects, -shift)))
+    agrees = np.ones(len(fresh), bool)
+    agrees[fresh.classes >= 0] = classes == objects.classes
+    return shift, fresh[agrees]
+
+
+def _shifted(samples: Samples, shift: Floats) -> Samples:
+    moved = samples.features + np.rint(shift).astype(np.int16)
+    return replace(samples, features=moved.clip(-127, 127).astype(np.int8))
+
+
+def _grow(
+    embedding: LargeMarginEmbedding, inputs: Floats, classes: Ints, is_fresh: NDArray[np.bool_]
+) -> None:
+    """A new prototype for each class that has many fresh views under the margin."""
+    places = {class_id: place for place, class_id in enumerate(embedding.classes_)}
+    rows = np.flatnonzero(is_fresh & (classes >= 0))
+    scores = embedding.decision_function(inputs[rows])
+    columns = np.array([places[class_id] for class_id in classes[rows].tolist()], int)
+    own = scores[np.arange(len(rows)), columns]
+    poor = Counter(classes[rows[own < POOR_SCORE]].tolist())
+    embedding.steps = GROWING_STEPS
+    for class_id, count in poor.most_common(MOST_NEW_PROTOTYPES):
+        if count >= LEAST_POOR:
+            chosen = (classes != class_id) | is_fresh
+            embedding.add_prototype(class_id, inputs[chosen], classes[chosen])
