@@ -1,5 +1,5 @@
 PYTHON ?= python3
-EXTRAS := dev,web
+EXTRAS := cluster,dev,web
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALLED := .venv/.installed

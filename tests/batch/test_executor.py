@@ -29,3 +29,10 @@ def test_a_failure_is_raised_without_waiting_for_the_other_jobs():
 def test_a_dead_worker_is_reported():
     with pytest.raises(StillthereError, match="worker process died"):
         list(run_jobs(os._exit, [1, 1], workers=2))
+
+
+def test_the_cores_are_shared_out_among_the_workers(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("stillthere.batch.executor.usable_cores", lambda: 8)
+    assert list(run_jobs(os.getenv, ["OMP_NUM_THREADS"] * 2)) == ["4", "4"]
+    assert "OMP_NUM_THREADS" not in os.environ

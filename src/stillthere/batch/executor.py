@@ -1,4 +1,4 @@
-"""Runs independent jobs on all cores. The pool is a standard `Executor`, as a cluster's is."""
+"""Runs independent jobs on all cores, or on a cluster."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from stillthere.batch.cluster import Cluster
 from stillthere.core.errors import InputError, StillthereError
 
 Task = TypeVar("Task")
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int | None], None]
 """Called with the stage's name, the steps done, and the steps in all."""
+Workers = int | Cluster | None
+"""A number of local processes, a cluster, or None for all cores."""
 
 _TASKS_AHEAD_PER_WORKER = 8
 _THREAD_LIMITS = (
@@ -41,65 +44,77 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def process_count(workers: int | None, tasks: int) -> int:
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers {workers} is too few.\nGive 1 or more.")
+    return min(workers or usable_cores(), tasks)
+
+
 def run_jobs(
-    job: Callable[[Task], Result], tasks: Sequence[Task], *, workers: int | None = None
+    job: Callable[[Task], Result], tasks: Sequence[Task], *, workers: Workers = None
 ) -> Generator[Result, None, None]:
     """Yield `job(task)` for each task, in order. The first failure stops the rest and is raised.
 
     `workers` defaults to all cores; one worker runs in this process. Jobs and tasks must pickle,
     and a script that asks for several workers needs an `if __name__ == "__main__"` guard.
     """
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers {workers} is too few.\nGive 1 or more.")
-    workers = min(workers or usable_cores(), len(tasks))
-    if workers <= 1:
+    if isinstance(workers, Cluster):
+        with workers.connect() as cluster:
+            yield from _in_order(cluster, job, tasks, cluster.size, cluster.crash)
+    elif (count := process_count(workers, len(tasks))) <= 1:
         yield from map(job, tasks)
-        return
-    with _local_pool(workers) as pool:
-        yield from _in_order(pool, job, tasks, ahead=workers * _TASKS_AHEAD_PER_WORKER)
+    else:
+        with local_pools(count) as new_pool:
+            yield from _in_order(new_pool(count), job, tasks, lambda: count, BrokenExecutor)
 
 
 def _in_order(
-    pool: Executor, job: Callable[[Task], Result], tasks: Sequence[Task], *, ahead: int
+    pool: Executor,
+    job: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    size: Callable[[], int],
+    crash: type[Exception],
 ) -> Iterator[Result]:
     running: deque[Future[Result]] = deque()
+    ahead = 1
     try:
-        for task in tasks:
+        for number, task in enumerate(tasks):
+            if number % ahead == 0:
+                ahead = max(size(), 1) * _TASKS_AHEAD_PER_WORKER
             running.append(pool.submit(job, task))
-            if len(running) >= ahead:
+            while len(running) >= ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    except BrokenExecutor:
+    except crash:
         raise StillthereError(
             "A worker process died, perhaps for lack of memory.\n"
-            "Run the command again with fewer --workers."
+            "Run the command again with fewer workers."
         ) from None
 
 
 @contextmanager
-def _local_pool(workers: int) -> Iterator[Executor]:
+def local_pools(processes: int) -> Iterator[Callable[[int], Executor]]:
+    """Makes pools of a given size, which end with the block. So many processes share the cores."""
     # Forking is unsafe once OpenCV, Numba or PyTorch has started threads.
     context = multiprocessing.get_context("spawn")
     lifeline, held_end = context.Pipe(duplex=False)
-    with (
-        _one_thread_each(),
-        lifeline,
-        held_end,
-        ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool,
-    ):
+    threads = max(usable_cores() // processes, 1)
+    with _threads_each(threads), lifeline, held_end, ExitStack() as pools:
         try:
-            yield pool
+            yield lambda size: pools.enter_context(
+                ProcessPoolExecutor(size, context, _start_worker, (lifeline,))
+            )
         except BaseException:
             held_end.close()
             raise
 
 
 @contextmanager
-def _one_thread_each() -> Iterator[None]:
+def _threads_each(threads: int) -> Iterator[None]:
     """Libraries read these as they load, which is before a worker runs any code of ours."""
     unset = [name for name in _THREAD_LIMITS if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
+    os.environ.update(dict.fromkeys(unset, str(threads)))
     try:
         yield
     finally:

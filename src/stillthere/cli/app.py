@@ -24,6 +24,7 @@ COMMANDS: tuple[str, ...] = (
     "teach",
     "detect",
     "adapt",
+    "batch",
     "simulate",
     "evaluate",
 )

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
+from stillthere.cli.workers import Processes, Scheduler, choose_workers
 
 
 def evaluate(
@@ -50,9 +51,8 @@ def evaluate(
         Option(metavar="FOLDER", help="DaSiamRPN's ONNX files, for tracker. Otherwise it is CSRT."),
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Score only the first N videos.")] = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Processes to use.  [default: all cores]")
-    ] = None,
+    workers: Processes = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a model on an LA-CATER split, by the paper's measures."""
     from stillthere.core.outputs import atomic_text, check_outputs
@@ -61,19 +61,22 @@ def evaluate(
     from stillthere.lab.perceptions import Noise
     from stillthere.lab.splits import Split
 
-    opened = Split.open(split)
+    where = choose_workers(workers, scheduler)
+    # A cluster's workers run in other folders.
+    place = Path.absolute if scheduler else Path
+    opened = Split.open(place(split))
     trial = evaluation.Trial(
         opened,
-        opened.perception_folder(perception),
-        Model(model, live, weights),
+        place(opened.perception_folder(perception)),
+        Model(model, live, weights and place(weights)),
         Noise(jitter, drop, seed),
         snitch_task=snitch,
-        task_list=cells,
+        task_list=cells and place(cells),
     )
     if rows is not None:
         check_outputs([rows], trial.input_files())
     with progress_bars() as progress:
-        scores = evaluation.evaluate(trial, limit=limit, workers=workers, progress=progress)
+        scores = evaluation.evaluate(trial, limit=limit, workers=where, progress=progress)
     summary = summaries.summarize(trial, scores)
     if rows is not None:
         with atomic_text(rows) as file:

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
+from stillthere.cli.workers import Processes, Scheduler, choose_workers
 from stillthere.core.errors import InputError
 
 
@@ -30,9 +31,8 @@ def simulate(
         str | None,
         Option(metavar="NAME", help="builtin, or blender (needs the extra). Implies --videos."),
     ] = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", min=1, help="Processes to use.  [default: all cores]")
-    ] = None,
+    workers: Processes = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make LA-CATER scenes with exact labels, by the paper's rules.
 
@@ -42,6 +42,7 @@ def simulate(
     from stillthere.lab import simulating
     from stillthere.simulation.cater import Part, WorldSettings
 
+    where = choose_workers(workers, scheduler)
     asked = {Part.TRAIN: train, Part.VAL: val, Part.TEST: test}
     counts = {part: count for part, count in asked.items() if count}
     if all(count is None for count in asked.values()):
@@ -59,7 +60,8 @@ def simulate(
     with progress_bars() as progress:
         for split, settings in plans.items():
             count = counts[settings.part]
+            place = split.absolute() if scheduler else split
             simulating.simulate_split(
-                split, settings, count, renderer=renderer, workers=workers, progress=progress
+                place, settings, count, renderer=renderer, workers=where, progress=progress
             )
     print(*plans, sep="\n")

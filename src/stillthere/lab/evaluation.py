@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stillthere.batch.executor import Progress, no_progress, run_jobs
+from stillthere.batch.executor import Progress, Workers, no_progress, run_jobs
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
@@ -92,7 +92,7 @@ def evaluate(
     trial: Trial,
     *,
     limit: int | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: Progress = no_progress,
 ) -> list[VideoScore]:
     """Score every video, or the first `limit` by name."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillthere.batch.executor import Progress, no_progress, run_jobs
+from stillthere.batch.executor import Progress, Workers, no_progress, run_jobs
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import atomic_path, flush_to_disk
 from stillthere.formats import lacater
@@ -38,7 +38,7 @@ def simulate_split(
     count: int,
     *,
     renderer: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: Progress = no_progress,
 ) -> Split:
     """Make sure that a folder has the first `count` scenes, and with a `renderer` their videos.
@@ -116,7 +116,7 @@ def _has_every_scene(split: Split, settings: WorldSettings, total: int) -> bool:
 
 
 def _write_scenes(
-    split: Split, settings: WorldSettings, total: int, workers: int | None, progress: Progress
+    split: Split, settings: WorldSettings, total: int, workers: Workers, progress: Progress
 ) -> None:
     listed: dict[str, dict[str, NDArray[np.bool_]]] = {f: {} for f in lacater.ANNOTATION_FILES}
     job = partial(_write_scene, split, settings)

@@ -26,6 +26,7 @@ from stillthere.tracking.spool import Spool, frames_spool, sightings_spool
 
 LOG = logging.getLogger("stillthere")
 
+CHECKPOINT = "checkpoint.npz"
 CHECKPOINT_EVERY_S = 5.0
 CHECKPOINT_SHARE = 0.02
 """The most of a run's time that goes to checkpoints."""
@@ -67,6 +68,16 @@ def folder_for(output: AnyPath) -> Path:
     return Path(f"{os.fspath(output)}.partial")
 
 
+def is_worth_resuming(output: AnyPath) -> bool:
+    """Whether an unfinished run for this output has worked too long to be started again."""
+    checkpoint = folder_for(output) / CHECKPOINT
+    try:
+        worked_s = read_snapshot(checkpoint, "checkpoint")["worked_s"]
+    except (InputError, OSError):
+        return False
+    return bool(worked_s >= WORTH_KEEPING_S)
+
+
 class Workspace:
     """`ball.csv.partial/`, which is there until the run that writes `ball.csv` is done.
 
@@ -78,7 +89,7 @@ class Workspace:
         self.state = RunState()
         self._folder = folder
         self._identity = identity
-        self._checkpoint = folder / "checkpoint.npz"
+        self._checkpoint = folder / CHECKPOINT
         self._journals = [folder / f"journal-{n}.jsonl" for n in range(len(self.state.spools))]
         self._saved_lines = [0] * len(self._journals)
         self._started_at = time.monotonic()

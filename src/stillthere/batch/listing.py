@@ -1,0 +1,207 @@
+"""Which videos a batch has, and what to track in each: from a folder, or from a table."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stillthere.core.errors import InputError
+from stillthere.core.ordering import natural_key
+from stillthere.formats.delimited import read_text
+from stillthere.tracking.pointing import Named, Pointing
+from stillthere.video.base import IMAGE_SUFFIXES
+
+VIDEO_SUFFIXES = {
+    *(".3gp", ".asf", ".avi", ".flv", ".gif", ".h264", ".h265", ".m2ts", ".m4v", ".mjpeg"),
+    *(".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts"),
+    *(".webm", ".wmv", ".y4m"),
+}
+SUMMARY = "summary"
+
+_CORNERS, _POINT = ("x1", "y1", "x2", "y2"), ("x", "y")
+_PLACES = {"box", *_CORNERS, *_POINT}
+_TABLE_FORM = "Name the columns on a first line such as: video,name,x1,y1,x2,y2"
+
+Cells = dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One video of a batch."""
+
+    video: Path
+    """Absolute, since a cluster's workers run in other folders."""
+    pointing: Pointing | None = None
+    frame: int = 0
+    end: int | None = None
+    fps: float | None = None
+    fault: str | None = None
+    """What is wrong with its lines of the table."""
+    name: str = ""
+    """Its result's path in the output folder, less the suffix."""
+
+
+def list_videos(source: Path, *, has_detector: bool, has_fps: bool) -> list[Entry]:
+    """Folders of images count as videos only with a frame rate."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist.\nName a folder of videos, or a table of them.")
+    if source.is_dir():
+        if not has_detector:
+            raise InputError(
+                f"Nothing says what to track in {source}.\n"
+                "Give --detector, or a table of videos and boxes in place of the folder."
+            )
+        root = _absolute(source)
+        found = sorted(_videos_under(root, has_fps), key=lambda path: natural_key(str(path)))
+        entries = [Entry(path) for path in found]
+    elif source.suffix.lower() in VIDEO_SUFFIXES:
+        raise InputError(f"{source} is one video.\nUse `stillthere track`, or name its folder.")
+    else:
+        root = _absolute(source).parent
+        entries = _read_table(source, root, has_detector)
+    if not entries:
+        raise InputError(
+            f"{source} has no videos.\nName a folder of videos (or of folders of images, "
+            "with --fps), or a table with a line for each target."
+        )
+    return _with_names(entries, root)
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed, so that results are named as the user named the videos."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _videos_under(root: Path, has_fps: bool) -> Iterator[Path]:
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        files = [Path(folder, name) for name in names if not name.startswith(".")]
+        videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+        yield from videos
+        if has_fps and not videos and any(f.suffix.lower() in IMAGE_SUFFIXES for f in files):
+            yield Path(folder)
+
+
+def _with_names(entries: list[Entry], root: Path) -> list[Entry]:
+    """Results mirror the videos' folders. A video keeps its suffix where names would clash."""
+    if not all(root in entry.video.parents for entry in entries):
+        root = Path(os.path.commonpath([entry.video.parent for entry in entries]))
+    paths = [entry.video.relative_to(root).as_posix() for entry in entries]
+    stems = [path.removesuffix(Path(path).suffix) for path in paths]
+    uses = Counter(stem.casefold() for stem in (SUMMARY, *stems))
+    return [
+        replace(entry, name=stem if uses[stem.casefold()] == 1 else path)
+        for entry, path, stem in zip(entries, paths, stems, strict=True)
+    ]
+
+
+def _read_table(path: Path, root: Path, has_detector: bool) -> list[Entry]:
+    header, rows = _rows(path)
+    if has_detector and _PLACES.intersection(header):
+        raise InputError(
+            f"{path} has boxes, and a detector finds the objects by itself.\nGive one or the other."
+        )
+    if not has_detector and not any({*form} <= {*header} for form in (["box"], _CORNERS, _POINT)):
+        raise InputError(f"{path} has no boxes, and there is no --detector.\n{_TABLE_FORM}")
+    by_video: dict[Path, list[tuple[int, Cells]]] = {}
+    for line, cells in rows:
+        if not cells.get("video"):
+            raise InputError(f"{path}, line {line}: no video is named.\nMend or remove that line.")
+        by_video.setdefault(_absolute(root / cells["video"]), []).append((line, cells))
+    entries = []
+    for video, own in by_video.items():
+        try:
+            entries.append(_entry(video, [cells for _, cells in own], has_detector))
+        except InputError as error:
+            lines = ", ".join(str(line) for line, _ in own)
+            entries.append(Entry(video, fault=f"{path}, line {lines}: {error}"))
+    return entries
+
+
+def _rows(path: Path) -> tuple[list[str], list[tuple[int, Cells]]]:
+    """The header is the first line with a `video` cell, and it shows the separator."""
+    text = read_text(path)
+    for separator in ";\t|,":
+        lines = io.StringIO(text, newline=None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise InputError(f"{path}, line {reader.line_num}: {error}.\nMend that line.") from None
+        rows = [(line, cells) for line, cells in rows if any(cells) and cells[0][:1] != "#"]
+        for start, (_, cells) in enumerate(rows, 1):
+            header = [cell.lower() for cell in cells]
+            if "video" in header:
+                return header, [
+                    (line, _by_column(header, cells, f"{path}, line {line}"))
+                    for line, cells in rows[start:]
+                ]
+    raise InputError(f"{path} has no column called video.\n{_TABLE_FORM}")
+
+
+def _by_column(header: list[str], cells: list[str], where: str) -> Cells:
+    if any(cells[len(header) :]):
+        raise InputError(
+            f"{where}: {len(cells)} columns, where {len(header)} are expected.\n"
+            "Put a cell that has commas in double quotes."
+        )
+    return {name: cell for name, cell in zip(header, cells, strict=False) if cell}
+
+
+def _entry(video: Path, rows: list[Cells], has_detector: bool) -> Entry:
+    pointing = None if has_detector else _pointing(rows)
+    frame, end = _whole(rows, "frame"), _whole(rows, "end")
+    return Entry(video, pointing, frame or 0, end, _shared(rows, "fps"))
+
+
+def _pointing(rows: list[Cells]) -> Pointing:
+    boxes: list[Named] = []
+    points: list[Named] = []
+    holders: list[Named] = []
+    for cells in rows:
+        name, role = cells.get("name") or cells.get("target"), cells.get("role", "target").lower()
+        if role not in ("target", "holder"):
+            raise InputError(f"the role is {role!r}.\nUse target or holder.")
+        group = holders if role == "holder" else boxes
+        if "box" in cells:
+            group.append((name, re.split(r"\s*,\s*|\s+", cells["box"].strip(" ()[]"))))
+        elif group is boxes and "x" in cells and "x1" not in cells:
+            if cells.keys() & {"w", "h", "width", "height"}:
+                raise InputError(f"a box is given by its size, not two corners.\n{_TABLE_FORM}")
+            points.append((name, [_number(cells, column) for column in _POINT]))
+        else:
+            group.append((name, [_number(cells, column) for column in _CORNERS]))
+    return Pointing.from_named(boxes, points, holders)
+
+
+def _shared(rows: list[Cells], column: str) -> float | None:
+    values = {_number(cells, column) for cells in rows if column in cells}
+    if len(values) > 1:
+        raise InputError(f"the video's lines differ in {column}.\nGive it one {column}.")
+    return values.pop() if values else None
+
+
+def _whole(rows: list[Cells], column: str) -> int | None:
+    value = _shared(rows, column)
+    if value is not None and not value.is_integer():
+        raise InputError(f"{column} is {value:g}.\nGive a whole number.")
+    return None if value is None else int(value)
+
+
+def _number(cells: Cells, column: str) -> float:
+    cell = cells.get(column, "")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise InputError(
+            f"in {cell!r} the comma may mark decimals or thousands.\n"
+            "Use a decimal point and no grouping."
+        )
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        raise InputError(f"{column} is {cell!r}.\nGive a number.") from None
