@@ -8,7 +8,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TypeVar
@@ -24,6 +24,7 @@ Progress = Callable[[str, int, int | None], None]
 Workers = int | Cluster | None
 """A number of local processes, a cluster, or None for all cores."""
 
+RECOUNT_EVERY_S = 2.0
 _TASKS_AHEAD_PER_WORKER = 8
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -77,15 +78,21 @@ def _in_order(
 ) -> Iterator[Result]:
     running: deque[Future[Result]] = deque()
     ahead = 1
+
+    def oldest() -> Result:
+        while not wait([running[0]], RECOUNT_EVERY_S).done:
+            size()  # Raises if a cluster has gone, whose futures may never end.
+        return running.popleft().result()
+
     try:
         for number, task in enumerate(tasks):
             if number % ahead == 0:
                 ahead = max(size(), 1) * _TASKS_AHEAD_PER_WORKER
             running.append(pool.submit(job, task))
             while len(running) >= ahead:
-                yield running.popleft().result()
+                yield oldest()
         while running:
-            yield running.popleft().result()
+            yield oldest()
     except crash:
         raise StillthereError(
             "A worker process died, perhaps for lack of memory.\n"

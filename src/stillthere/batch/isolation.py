@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from stillthere.batch.cluster import Cluster
-from stillthere.batch.executor import Workers, local_pools, process_count
+from stillthere.batch.executor import RECOUNT_EVERY_S, Workers, local_pools, process_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _LOCAL_TRIES = 2
-_RECOUNT_EVERY_S = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +78,6 @@ def _on_cluster(
             while waiting and len(running) < room:
                 task = waiting.popleft()
                 running[pool.submit(job, task)] = task
-            for future in wait(running, _RECOUNT_EVERY_S, FIRST_COMPLETED).done:
+            for future in wait(running, RECOUNT_EVERY_S, FIRST_COMPLETED).done:
                 has_crashed = isinstance(future.exception(), pool.crash)
                 yield running.pop(future), Crash() if has_crashed else future.result()
