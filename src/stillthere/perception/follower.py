@@ -114,6 +114,24 @@ class Follower:
     def likeness(self, moment: Moment, mask: Mask) -> float:
         return colours.likeness_in_any_light(self.colours, colours.colours_in(moment.image, mask))
 
+    def without_spill(self, moment: Moment, view: View, found: Proposal) -> Proposal:
+        """Memory can take in a thing that touches the object. A point on it tells them apart."""
+        spill = self.extent.spill(found.mask)
+        if spill < 0.15 or self.extent.pliant:
+            return found
+        for part in moment.segmenter.at_point(view, *found.mask.inmost_point()):
+            is_part = part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
+            fits = (
+                part.mask.area > 0.6 * self.extent.area and self.extent.spill(part.mask) < spill / 2
+            )
+            if (
+                is_part
+                and fits
+                and self.likeness(moment, part.mask) > self.likeness(moment, found.mask) - 0.03
+            ):
+                return replace(found, mask=part.mask)
+        return found
+
     def _segment(self, moment: Moment) -> None:
         view, best = self._best_near(moment, self.box)
         # In plain view a moment ago and hard to find now, it may have jumped out of the window.
@@ -124,6 +142,7 @@ class Follower:
         if best is None:
             self.mask = None
             return
+        best = self.without_spill(moment, view, best)
         self.extent.measure(moment, best.mask, self.shape, self.surroundings)
         self._learn(moment, view, best)
 

@@ -39,9 +39,9 @@ class Hiding:
                 return False
             self.place_looks_s = [moment.clock_s + wait_s for wait_s in PLACE_LOOKS_S]
         around = Mask.filling(self.place.grown(CLEAR_SIZES))
-        if len(self.place_looks_s) == len(PLACE_LOOKS_S) and not (
-            cover and cover.shared_area(around)
-        ):
+        # A thing no bigger than the object was only passing, and blocks no view.
+        blocks_view = cover and cover.area > 1.5 * self.place.area and cover.shared_area(around)
+        if len(self.place_looks_s) == len(PLACE_LOOKS_S) and not blocks_view:
             self.place_looks_s = [
                 moment.clock_s + wait_s - PLACE_LOOKS_S[0] for wait_s in PLACE_LOOKS_S
             ]

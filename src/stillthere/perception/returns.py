@@ -11,7 +11,8 @@ from stillthere.perception.masks import Mask
 from stillthere.perception.moment import Moment, span
 from stillthere.perception.search import Doubt
 
-DOUBT_S = 10.0
+DOUBT_S = 6.0
+SETTLED_S = 1.5
 BETTER_BY = 0.04
 
 
@@ -33,9 +34,14 @@ def _search(cast: Cast, moment: Moment, object_id: int, believed: Box | None) ->
     find = search.run(moment, follower, believed or follower.box, _covers_of(cast, object_id))
     if find is None:
         return
-    if find.likeness < search.sure_likeness and object_id in cast.targets:
-        doubt = Doubt(copy.deepcopy(follower), search, find.likeness, moment.clock_s + DOUBT_S)
-        cast.doubts.setdefault(object_id, doubt)
+    # A wrong return that is soon lost again must not replace what was known before it.
+    earlier = cast.doubts.get(object_id)
+    if object_id in cast.targets and not (earlier and moment.clock_s < earlier.began_s + SETTLED_S):
+        cast.doubts.pop(object_id, None)
+        if find.likeness < search.sure_likeness:
+            cast.doubts[object_id] = Doubt(
+                copy.deepcopy(follower), search, find.likeness, moment.clock_s
+            )
     follower.take(moment, find.view, find.proposal, find.hidden_at)
     cast.shown_again(object_id)
 
@@ -60,7 +66,7 @@ def _reconsider(cast: Cast, moment: Moment, object_id: int) -> None:
     earlier.step(moment)
     if current.mask and current.segmented_s == moment.clock_s:
         doubt.likeness = max(doubt.likeness, earlier.likeness(moment, current.mask))
-    if doubt.likeness >= doubt.search.sure_likeness or moment.clock_s > doubt.until_s:
+    if doubt.likeness >= doubt.search.sure_likeness or moment.clock_s > doubt.began_s + DOUBT_S:
         del cast.doubts[object_id]
         return
     find = doubt.search.run(moment, earlier, earlier.box, [], known=current.box)

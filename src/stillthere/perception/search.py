@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -104,7 +104,7 @@ class Search:
                 if covers and not is_near:
                     self._note_rival(moment, follower, proposal)
                 continue
-            proposal = _without_neighbours(moment, follower, view, proposal)
+            proposal = follower.without_spill(moment, view, proposal)
             seen = proposal.mask.box
             in_place = seen.share_within(place.grown(1.3)) > 0.8
             towards = place if in_place else touched[0].box if touched else seen
@@ -117,7 +117,7 @@ class Search:
     def _note_rival(self, moment: Moment, follower: Follower, proposal: Proposal) -> None:
         """A poor likeness, seen apart from the cover, must not pass when the cover nears it."""
         is_whole = proposal.quality > 0.7 and proposal.mask.area > 0.5 * follower.extent.area
-        if is_whole and follower.likeness(moment, proposal.mask) < 0.7:
+        if is_whole and follower.likeness(moment, proposal.mask) < 0.8:
             self.rivals = [
                 *self.rivals[1 - MOST_RIVALS :],
                 colours.colours_in(moment.image, proposal.mask),
@@ -162,6 +162,8 @@ class Search:
         rival = max(
             (colours.likeness_in_any_light(rival, shown) for rival in self.rivals), default=0.0
         )
+        if mask.box.iou(self.last_box) > 0.6:
+            rival = min(rival, alike)
         unrivalled = rival < alike - 0.25
         if is_near:
             # A sliver need not have all the colours of the whole, and a cover's shadow is tinted.
@@ -179,22 +181,6 @@ class Search:
         )
 
 
-def _without_neighbours(
-    moment: Moment, follower: Follower, view: View, found: Proposal
-) -> Proposal:
-    """A stale memory can take in a thing that touches the object. A point tells them apart."""
-    least = follower.likeness(moment, found.mask) + 0.02
-    parts = (
-        part
-        for part in moment.segmenter.at_point(view, *found.mask.inmost_point())
-        if part.quality > 0.7
-        and part.mask.share_within(found.mask) > 0.85
-        and 0.5 < part.mask.area / found.mask.area < 0.9
-        and follower.likeness(moment, part.mask) > least
-    )
-    return next((replace(found, mask=part.mask) for part in parts), found)
-
-
 @dataclass
 class Doubt:
     """A return that did not look quite right. The search goes on with what was known before it."""
@@ -203,4 +189,4 @@ class Doubt:
     search: Search
     likeness: float
     """The best that the returned thing has looked since."""
-    until_s: float
+    began_s: float
