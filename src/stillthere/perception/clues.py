@@ -101,7 +101,7 @@ class Clues:
         counts = cv2.boxFilter(
             self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT
         )
-        shares = cv2.blur(counts, (3, 3)) / max(
+        shares: Pixels = cv2.blur(counts, (3, 3)) / max(
             extent.area * shrink**2 * max(self.telling_share, 0.3), 1
         )
         nearby = np.bitwise_or.reduce([_painted(shares, box, shrink) for box in near])
