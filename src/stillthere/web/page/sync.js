@@ -1,6 +1,6 @@
 // Keeps the store in step with the server, which holds the truth.
 
-import { Offline, ask } from "./api.js";
+import { NO_ANSWER, Offline, ask } from "./api.js";
 import { dismiss, showError, showNews } from "./notices.js";
 import { state, update } from "./store.js";
 
@@ -31,10 +31,14 @@ export function keepRefreshing() {
     try {
       await refresh();
       dismiss(pollFailure);
+      dismiss(NO_ANSWER); // Another request may have met an outage that fell between two polls.
       pollFailure = null;
       update({ isOffline: false });
     } catch (error) {
-      if (error.message !== pollFailure) showError(error);
+      if (error.message !== pollFailure) {
+        dismiss(pollFailure);
+        showError(error);
+      }
       pollFailure = error.message;
       update({ isOffline: error instanceof Offline });
     }
