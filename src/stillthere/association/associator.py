@@ -18,12 +18,13 @@ from stillthere.association.motion import Motion, detection_noise, learn_unrest
 from stillthere.association.panning import Panning
 from stillthere.association.reveals import Reveal, find_reveals
 from stillthere.association.shelters import Shelters, Stay
+from stillthere.association.snapshots import built, plain
 from stillthere.association.tracks import NOBODY, Tracks, memory_s
 from stillthere.association.whereabouts import MixUps, Moment, Whereabouts, explain
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.estimates import State
-from stillthere.core.seam import Estimates
+from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings
 
 MIN_SCORE = 0.3
@@ -36,6 +37,16 @@ GRACE_S = 0.25
 FEW_WITNESSES = 5
 """Fewer objects that move as one may well be moving, so no reasoner is told it was the camera."""
 UNBOUNDED = Size(10**6, 10**6)
+_SAVED = (
+    "_stays",
+    "_panning",
+    "_unrest",
+    "_time",
+    "_next_id",
+    "_next_serial",
+    "_tracks",
+    "_covered",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +144,20 @@ class Associator:
         )
         self._forget()
         return step
+
+    def snapshot(self) -> Snapshot:
+        return {
+            "holdings": self._holdings.snapshot(),
+            "kinds_met": plain(dict(self._kinds_met)),
+            **{name: plain(getattr(self, name)) for name in _SAVED},
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go on from the snapshot of one that was made with the same arguments."""
+        self._holdings.restore(snapshot["holdings"])
+        self._kinds_met = Counter(built(snapshot["kinds_met"]))
+        for name in _SAVED:
+            setattr(self, name, built(snapshot[name]))
 
     def _free(self) -> Flags:
         """The tracks whose own course says where to look for them."""

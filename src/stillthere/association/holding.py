@@ -14,10 +14,11 @@ from stillthere.association.confidence import BLINK_S, CREDIBLE
 from stillthere.association.cover import WHOLLY, could_hold, of_other_classes
 from stillthere.association.geometry import Flags, Floats, touching_pairs, where
 from stillthere.association.shelters import Shelters
+from stillthere.association.snapshots import built, plain
 from stillthere.association.whereabouts import Moment
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import LOST, Estimate, State
-from stillthere.core.seam import Reasoner
+from stillthere.core.seam import Reasoner, Snapshot
 from stillthere.core.sightings import FrameSightings, Sighting
 
 MakeReasoner = Callable[[Sequence[int]], Reasoner]
@@ -38,7 +39,7 @@ SMALL_SCENE = 8
 HELD = (State.CONTAINED, State.CARRIED)
 
 
-@dataclass(slots=True)
+@dataclass
 class Episode:
     """One object's time out of sight."""
 
@@ -111,6 +112,22 @@ class Holdings:
     def held(self) -> list[int]:
         """The objects that are believed to be inside or under something."""
         return [key for key, episode in self.open.items() if episode.estimate.state in HELD]
+
+    def snapshot(self) -> Snapshot:
+        """What later updates depend on, which leaves out what `record` keeps."""
+        episodes = [
+            [episode.reasoner.snapshot(), plain({**vars(episode), "reasoner": None, "shown": []})]
+            for episode in self.open.values()
+        ]
+        return {"recent": plain([*self._recent]), "episodes": episodes}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._recent, self.open = deque(built(snapshot["recent"])), {}
+        for reasoner, rest in snapshot["episodes"]:
+            episode = Episode(**built(rest))
+            episode.reasoner = self._make_reasoner([episode.target])
+            episode.reasoner.restore(reasoner)
+            self.open[episode.target] = episode
 
     def _entering(self, moment: Moment, exempt: Collection[int]) -> list[tuple[int, Box, int]]:
         objects = moment.objects

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from stillthere.association.geometry import Floats
@@ -15,12 +17,12 @@ PAN_GAIN = 0.3
 """The share of an unexpected shift that is taken for a pan and not for a jolt."""
 
 
+@dataclass(slots=True)
 class Panning:
     """Learns how much this camera shakes, so that a still one is not blamed for anything."""
 
-    def __init__(self) -> None:
-        self._velocity = np.zeros(2)
-        self._shake = np.zeros(2)
+    _velocity: Floats = field(default_factory=lambda: np.zeros(2))
+    _shake: Floats = field(default_factory=lambda: np.zeros(2))
 
     def expect(self, seconds: float, object_size: float) -> tuple[Floats, Floats]:
         """The shift that a pan in progress brings to the next frame, and its variance."""

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from stillthere.association.appearance import describe
 from stillthere.association.frame_boxes import FrameBoxes
+from stillthere.association.snapshots import built, plain
 from stillthere.core.boxes import Box
 from stillthere.core.camera import STILL_CAMERA
 from stillthere.core.frames import Frame
+from stillthere.core.seam import Snapshot
 from stillthere.perception.camera import CameraWatch, rescaled
 from stillthere.perception.pyramid import Pyramid
 
@@ -38,3 +40,11 @@ class Pictures:
             if camera == STILL_CAMERA and len(boxes.boxes) >= 5:
                 camera = None
         return replace(boxes, looks=describe(frame, boxes.boxes), camera=camera)
+
+    def snapshot(self) -> Snapshot:
+        watch = self._watch and vars(self._watch)
+        return {"watch": plain(watch), "last": plain((self._movers, self._shape, self._time))}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._watch = snapshot["watch"] and CameraWatch(**built(snapshot["watch"]))
+        self._movers, self._shape, self._time = built(snapshot["last"])

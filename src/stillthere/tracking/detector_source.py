@@ -14,7 +14,8 @@ import numpy as np
 
 from stillthere.association.associator import Associator
 from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.core.boxes import Box
+from stillthere.association.snapshots import built, plain
+from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
 from stillthere.core.frames import Frame
@@ -32,6 +33,7 @@ from stillthere.tracking.pointing import Pointing
 STARTING_SCORE, CONTINUING_SCORE = 0.5, 0.15
 APART_S = 0.5
 """What has been seen beside a target for this long is another object, however like it."""
+SNAPSHOT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -96,47 +98,54 @@ class DetectorSource:
         self._ids: dict[int, int] = {}
         """Ours, by the associator's."""
         self._beside_s: dict[int, float] = defaultdict(float)
-        self._latest: list[tuple[int, Box]] = []
         self._warned: set[str] = set()
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
-        setup, inherited = self._setup, self._latest if self._associator is None else []
+        setup = self._setup
         if self._associator is None:
-            reasoner = partial(make_reasoner, "belief")
-            self._associator = Associator(reasoner, frame.size, min_score=setup.min_score)
-            self._start_s = frame.time
+            self._associator, self._start_s = self._new_associator(frame.size), frame.time
         elapsed_s = abs(frame.time - self._start_s)
         step_s, self._elapsed_s = elapsed_s - self._elapsed_s, elapsed_s
         found = setup.detector.detect(frame, min(CONTINUING_SCORE, setup.min_score))
         boxes = FrameBoxes(frame.index, elapsed_s, found.boxes, found.scores, found.class_ids)
         step = self._associator.update(self._pictures.add(boxes, frame))
         seen = step.sightings(setup.detector.classes)
-        self._inherit(inherited, seen.sightings)
         for target, label in self._targets.items():
             alike = [each for each in seen.sightings if each.label == label]
             self._choose(target, alike, believed.get(target), step_s)
         sightings = tuple(map(self._renumbered, seen.sightings))
-        self._latest = [(each.id, each.box) for each in sightings]
         return replace(seen, time=frame.time, sightings=sightings)
 
     def snapshot(self) -> Snapshot:
+        associator = self._associator
         return {
+            "version": SNAPSHOT_VERSION,
             "next_id": self.next_id,
-            "latest": [[object_id, *box] for object_id, box in self._latest],
-            "beside_s": [[object_id, self._beside_s[object_id]] for object_id, _ in self._latest],
+            "times": [self._start_s, self._elapsed_s],
+            "ids": plain(self._ids),
+            "beside_s": plain(dict(self._beside_s)),
+            "pictures": self._pictures.snapshot(),
+            "size": associator and plain(associator.size),
+            "associator": associator and associator.snapshot(),
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Association starts afresh, and what is in view takes over the id of the box it is on."""
-        self.next_id, self._associator, self._ids = snapshot["next_id"], None, {}
-        self._latest = [(object_id, Box(*box)) for object_id, *box in snapshot["latest"]]
-        self._beside_s = defaultdict(float, snapshot["beside_s"])
+        if snapshot.get("version") != SNAPSHOT_VERSION:
+            raise InputError(
+                "The checkpoint is from another release.\n"
+                "Delete the output's .partial folder to start again."
+            )
+        self.next_id, self._ids = snapshot["next_id"], built(snapshot["ids"])
+        self._start_s, self._elapsed_s = snapshot["times"]
+        self._beside_s = defaultdict(float, built(snapshot["beside_s"]))
+        self._pictures.restore(snapshot["pictures"])
+        self._associator = None
+        if snapshot["associator"]:
+            self._associator = self._new_associator(built(snapshot["size"]))
+            self._associator.restore(snapshot["associator"])
 
-    def _inherit(self, earlier: Sequence[tuple[int, Box]], sightings: Sequence[Sighting]) -> None:
-        pairs = [(box.iou(each.box), ours, each.id) for ours, box in earlier for each in sightings]
-        for overlap, ours, theirs in sorted(pairs, reverse=True):
-            if overlap > 0.1 and theirs not in self._ids and ours not in self._ids.values():
-                self._ids[theirs] = ours
+    def _new_associator(self, size: Size) -> Associator:
+        return Associator(partial(make_reasoner, "belief"), size, min_score=self._setup.min_score)
 
     def _choose(
         self, target: int, alike: list[Sighting], believed: Estimate | None, step_s: float
