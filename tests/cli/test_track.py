@@ -1,8 +1,10 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import wave
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import cv2
@@ -12,6 +14,7 @@ from support.command import run
 
 import stillthere
 from stillthere import ModelError
+from stillthere.cli import main
 from stillthere.cli.app import COMMANDS
 
 BOX = "24,84,36,96"
@@ -62,6 +65,40 @@ def test_rows_on_standard_output_are_all_that_goes_there(game):
     assert [row["frame"] for row in csv.DictReader(outcome.out.splitlines())] == ["2", "3", "4"]
     assert "in view throughout" in outcome.err
     assert not files_here()
+
+
+@pytest.mark.parametrize(("format", "header"), [("csv", 1), ("jsonl", 0)])
+def test_live_rows_of_a_file_reach_a_pipe_before_the_next_frame(game, monkeypatch, format, header):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    lines_so_far, printed = [], bytearray()
+
+    def collect():
+        with suppress(BlockingIOError):
+            printed.extend(os.read(reading, 2**16))
+
+    class Listening(toy.ColorSource):
+        def observe(self, frame, believed):
+            collect()
+            lines_so_far.append(printed.count(b"\n"))
+            return super().observe(frame, believed)
+
+    args = ["track", str(game), "--box", BOX, "--live", "--end", "30", "--format", format]
+    assert run(*args, "-o", "whole").code == 0
+    toy.stand_in(monkeypatch.setattr, Listening)
+    with os.fdopen(writing, "w") as pipe, redirect_stdout(pipe), pytest.raises(SystemExit):
+        main([*args, "-o", "-"])
+    collect()
+    os.close(reading)
+    assert lines_so_far == [0, *range(header + 1, header + 30)]
+    assert printed == Path("whole").read_bytes()
+
+
+def test_what_needs_every_frame_is_printed_once_at_the_end(game):
+    for options in (["--live", "--format", "mot"], []):
+        args = "track", game, "--box", BOX, *options, "-o"
+        assert run(*args, "whole").code == 0
+        assert run(*args, "-").out == Path("whole").read_text()
 
 
 def test_a_folder_of_images_gives_json_lines():

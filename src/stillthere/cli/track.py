@@ -199,10 +199,14 @@ def track(
         result = _track_stream(job, output, written_as, render)
         _save_extras(result, holders, sightings)
     else:
-        from stillthere.tracking.recorded import track_recorded
+        from stillthere.tracking.recorded import prints_as_it_goes, track_recorded
 
-        with progress_bars() as report, track_recorded(job, output, resume, report) as result:
-            _save(result, output, written_as)
+        with (
+            progress_bars() as report,
+            track_recorded(job, output, resume, report, written_as) as result,
+        ):
+            if not prints_as_it_goes(job, output, written_as):
+                _save(result, output, written_as)
             _save_extras(result, holders, sightings)
             if render:
                 _render(result, video, render, report)

@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath
+from stillthere.core.rows import TrackedFrame
+from stillthere.formats.rows import FORMATS, RecordWriter, format_of, row_to_record
 from stillthere.formats.sightings import StoredSightings
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import Loop, on_frame
-from stillthere.tracking.result import Result, has_meta
+from stillthere.tracking.result import Result, has_meta, open_output
 from stillthere.tracking.solving import Progress, Solver, joined
 from stillthere.tracking.workspace import RunState, Workspace
 from stillthere.video import Video, open_video
 
+AddRows = Callable[[TrackedFrame], None]
+
+
+def prints_as_it_goes(job: Job, output: AnyPath | None, format: str | None = None) -> bool:
+    """Live rows are final, so standard output or a pipe need not wait for the last one."""
+    return job.live and output is not None and not has_meta(output) and format in (None, *FORMATS)
+
 
 @contextmanager
 def track_recorded(
-    job: Job, output: AnyPath | None, resume: bool, progress: Progress
+    job: Job, output: AnyPath | None, resume: bool, progress: Progress, format: str | None = None
 ) -> Iterator[Result]:
-    """The result. Write it inside the block: the checkpoint beside `output` stays until then."""
+    """The result. Write it inside the block: the checkpoint beside `output` stays until then.
+
+    Where `prints_as_it_goes`, its rows have been written already.
+    """
     keeps_checkpoint = output is not None and has_meta(output)
     if resume and not keeps_checkpoint:
         raise InputError(
@@ -32,22 +45,45 @@ def track_recorded(
     job = job.within(video.size)
     video.frame(job.frame, longest_side=16)  # Refuses a frame past the end before a model loads.
     meta = job.describe(str(job.video))
-    if output is None or not keeps_checkpoint:
-        yield _Run(job, video, None, progress).result(meta)
-        return
-    with Workspace.open(output, _identity(video, meta), meta, resume) as workspace:
-        yield _Run(job, video, workspace, progress).result(meta)
+    if output is not None and keeps_checkpoint:
+        with Workspace.open(output, _identity(video, meta), meta, resume) as workspace:
+            yield _Run(job, video, workspace, progress, workspace.add_rows).result(meta)
+    elif output is not None and prints_as_it_goes(job, output, format):
+        with _printer(output, format or format_of(output)) as print_rows:
+            result = _Run(job, video, None, progress, print_rows).result(meta)
+        yield result
+    else:
+        yield _Run(job, video, None, progress, None).result(meta)
+
+
+@contextmanager
+def _printer(output: AnyPath, format: str) -> Iterator[AddRows]:
+    with open_output(output) as file:
+        # The header waits for the first row, so that a run that cannot start prints nothing.
+        writer = cache(lambda: RecordWriter(file, format))
+
+        def print_rows(frame: TrackedFrame) -> None:
+            writer().write(map(row_to_record, frame.rows))
+            file.flush()
+
+        yield print_rows
 
 
 class _Run:
     def __init__(
-        self, job: Job, video: Video, workspace: Workspace | None, progress: Progress
+        self,
+        job: Job,
+        video: Video,
+        workspace: Workspace | None,
+        progress: Progress,
+        add_rows: AddRows | None,
     ) -> None:
         self._job = job
         self._video = video
         self._workspace = workspace
         self._state = workspace.state if workspace else RunState()
         self._progress = progress
+        self._add_rows = add_rows
 
     def result(self, meta: dict[str, Any]) -> Result:
         job, state = self._job, self._state
@@ -91,8 +127,8 @@ class _Run:
                 seen, tracked = loop.step(frame, on_frame(job.corrections, frame.index))
                 own.sightings.append(seen)
                 own.live.append(tracked)
-                if workspace and not is_backwards:
-                    workspace.add_rows(tracked)
+                if self._add_rows and not is_backwards:
+                    self._add_rows(tracked)
                 if workspace and workspace.is_checkpoint_due:
                     state.loop = loop.snapshot()
                     workspace.checkpoint()

@@ -14,7 +14,7 @@ from stillthere.formats.rows import meta_path
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import MakeSource, Settings
 from stillthere.tracking.pointing import Places, Pointing
-from stillthere.tracking.recorded import track_recorded
+from stillthere.tracking.recorded import prints_as_it_goes, track_recorded
 from stillthere.tracking.result import STANDARD_OUTPUT, Result, has_meta
 from stillthere.tracking.solving import Progress, no_progress
 from stillthere.tracking.streaming import track_stream
@@ -89,7 +89,7 @@ def track(
     if is_stream(video):
         return track_stream(job, output, progress or no_progress)
     with track_recorded(job, output, resume, progress or no_progress) as result:
-        if output is not None:
+        if output is not None and not prints_as_it_goes(job, output):
             result.save(output)
     return result
 
