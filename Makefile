@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALLED := .venv/.installed
 
-.PHONY: demo test check install
+.PHONY: demo test check check-install api install
 
 ## Render a shell game, track its ball, and write out/demo.mp4.
 demo: install
@@ -19,6 +19,14 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+## Install the wheel and the last commit in fresh environments, and run the demo there.
+check-install: | $(BIN)/python
+	$(BIN)/python scripts/check_install.py
+
+## Write docs/api.md from the signatures and docstrings.
+api: install
+	$(BIN)/python scripts/api_reference.py
 
 install: $(INSTALLED)
 
