@@ -35,6 +35,7 @@ def test_the_table_in_the_docs(tmp_path):
     [
         "\ufeffNight 3\r\n\r\nVideo;X1;Y1;X2;Y2;\r\na.mp4;1,5;2;30;40;\r\n",
         "# boxes\nvideo\tx1\ty1\tx2\ty2\tnote\n a.mp4 \t1.5\t2\t30\t40\n",
+        "video,x1,y1,x2,y2\na.mp4,1.500,2.000,30.000,40.000",
         'video,box\na.mp4,"[1.5, 2, 30, 40]"',
     ],
 )
@@ -49,6 +50,8 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("video,x,y,frame\na,1,2,0\na,3,4,5", "line 2, 3: the video's lines differ in frame"),
         ("video,x,y,w,h\na,1,2,3,4", "not two corners"),
         ("video;x;y\na;1,200;5", "decimals or thousands"),
+        ("video;x;y\na;1.438;5\nb;3,5;4", "decimals or thousands"),
+        ("video,x,y,frame\na,1,2,1.000", "decimals or thousands"),
         ("video,x,y,role\na,1,2,cup", "target or holder"),
     ],
 )
@@ -61,6 +64,7 @@ def test_a_bad_line_is_its_own_videos_fault(tmp_path, text, fault):
     [
         ("file,x,y\na,1,2", "no column"),
         ("video\na", "no boxes"),
+        ("video,x,y\na\0,1,2", "line 2: no video is named"),
         ("video,box\na,1,2,3,4", "quotes"),
     ],
 )

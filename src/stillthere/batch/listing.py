@@ -26,6 +26,8 @@ SUMMARY = "summary"
 
 _CORNERS, _POINT = ("x1", "y1", "x2", "y2"), ("x", "y")
 _PLACES = {"box", *_CORNERS, *_POINT}
+_WHOLE = ("frame", "end")
+_NUMBERS = (*_CORNERS, *_POINT, *_WHOLE, "fps")
 _TABLE_FORM = "Name the columns on a first line such as: video,name,x1,y1,x2,y2"
 
 Cells = dict[str, str]
@@ -111,12 +113,16 @@ def _read_table(path: Path, root: Path, has_detector: bool) -> list[Entry]:
         raise InputError(f"{path} has no boxes, and there is no --detector.\n{_TABLE_FORM}")
     by_video: dict[Path, list[tuple[int, Cells]]] = {}
     for line, cells in rows:
-        if not cells.get("video"):
+        if not cells.get("video") or "\0" in cells["video"]:
             raise InputError(f"{path}, line {line}: no video is named.\nMend or remove that line.")
         by_video.setdefault(_absolute(root / cells["video"]), []).append((line, cells))
+    numbers = (cells.get(column, "") for _, cells in rows for column in _NUMBERS)
+    has_commas = any("," in cell for cell in numbers)
     entries = []
     for video, own in by_video.items():
         try:
+            for _, cells in own:
+                _refuse_grouping(cells, has_commas)
             entries.append(_entry(video, [cells for _, cells in own], has_detector))
         except InputError as error:
             lines = ", ".join(str(line) for line, _ in own)
@@ -194,13 +200,20 @@ def _whole(rows: list[Cells], column: str) -> int | None:
     return None if value is None else int(value)
 
 
+def _refuse_grouping(cells: Cells, has_commas: bool) -> None:
+    """A point is in doubt too where other numbers have commas, or where a whole one is due."""
+    for column in _NUMBERS:
+        found = re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", cells.get(column, ""))
+        if found and (has_commas or column in _WHOLE):
+            mark = "comma" if found[1] == "," else "point"
+            raise InputError(
+                f"in {found[0]!r} the {mark} may mark decimals or thousands.\n"
+                "Use decimal points and no grouping."
+            )
+
+
 def _number(cells: Cells, column: str) -> float:
     cell = cells.get(column, "")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise InputError(
-            f"in {cell!r} the comma may mark decimals or thousands.\n"
-            "Use a decimal point and no grouping."
-        )
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:

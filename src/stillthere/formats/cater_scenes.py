@@ -129,7 +129,7 @@ def read_scene(path: Path) -> CaterScene:
         return _scene_from(document)
     except KeyError as error:
         raise InputError(f"{path} is not a whole CATER scene: {error} is missing.") from None
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a CATER scene: {error}") from None
 
 

@@ -35,6 +35,13 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}.\nCheck the path.") from error
 
 
+def find_file(folder: Path, name: str) -> Path | None:
+    """Also as it may be spelled where file names ignore case."""
+    stem, _, suffix = name.rpartition(".")
+    spellings = (name, name.capitalize(), f"{stem}.{suffix.upper()}", name.upper())
+    return next((folder / each for each in spellings if (folder / each).is_file()), None)
+
+
 def read_text(path: Path) -> str:
     content = read_bytes(path)
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

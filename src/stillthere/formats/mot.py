@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import configparser
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -11,7 +12,7 @@ from typing import TextIO
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.formats.box_table import BoxTable, Collector, Entry, decimal
-from stillthere.formats.delimited import Table, read_text
+from stillthere.formats.delimited import Table, find_file, read_text
 
 FORM = "MOT rows are frame,id,left,top,width,height,score and up to three more."
 _SIDES = ("left", "top", "width", "height")
@@ -28,7 +29,7 @@ class SequenceInfo:
 def find_sequence_info(path: Path) -> SequenceInfo | None:
     """From a seqinfo.ini beside the file, or up to two folders above it."""
     for folder in list(path.absolute().parents)[:3]:
-        if (found := folder / "seqinfo.ini").is_file():
+        if found := find_file(folder, "seqinfo.ini"):
             return _read_sequence_info(found)
     return None
 
@@ -42,7 +43,7 @@ def _read_sequence_info(path: Path) -> SequenceInfo:
     values = {key: value for name in parser.sections() for key, value in parser[name].items()}
 
     def number(key: str) -> float:
-        if not (text := values.get(key.lower())):
+        if not (text := values.get(key.lower(), "").strip("\"'")):
             return 0
         try:
             value = float(text.replace(",", "."))
@@ -52,8 +53,14 @@ def _read_sequence_info(path: Path) -> SequenceInfo:
             raise InputError(f"{path}: {key} is {text!r}, not a positive number.\nMend it.")
         return value
 
-    size = Size(int(number("imWidth")), int(number("imHeight")))
-    fps, count = number("frameRate"), int(number("seqLength"))
+    def whole(key: str) -> int:
+        value, text = number(key), values.get(key.lower(), "")
+        if value % 1 or re.search(r"\d[.,]\d{3}\b", text):
+            raise InputError(f"{path}: {key} is {text!r}.\nGive a whole number, with no grouping.")
+        return int(value)
+
+    size = Size(whole("imWidth"), whole("imHeight"))
+    fps, count = number("frameRate"), whole("seqLength")
     return SequenceInfo(path, fps or None, size if all(size) else None, count)
 
 

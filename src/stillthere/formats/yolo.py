@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
 from stillthere.formats.box_table import BoxTable, Collector, Entry, Picture
-from stillthere.formats.delimited import Table, read_table, read_text
+from stillthere.formats.delimited import Table, find_file, read_table, read_text
 
 FORM = "YOLO rows are: class cx cy w h, then perhaps a score and an id."
 _LISTS = ("train.txt", "valid.txt", "val.txt", "test.txt")
@@ -104,7 +105,7 @@ def _images(home: Path) -> dict[str, Path]:
 
 def _listed(home: Path) -> set[str]:
     """The images that darknet's lists place in this folder."""
-    lists = [file for name in _LISTS if (file := home.absolute().parent / name).is_file()]
+    lists = [file for name in _LISTS if (file := find_file(home.absolute().parent, name))]
     paths = (
         PureWindowsPath(line.strip()) for file in lists for line in read_text(file).splitlines()
     )
@@ -127,23 +128,35 @@ def _labels(home: Path) -> list[str]:
     folders = [home, *list(home.absolute().parents)[:2]]
     for folder in folders:
         for name in _NAME_FILES:
-            if (folder / name).is_file():
-                return [line.strip() for line in read_text(folder / name).strip().splitlines()]
-        if (folder / "data.yaml").is_file():
-            return _yaml_labels(folder / "data.yaml")
+            if file := find_file(folder, name):
+                return _or_numbers(read_text(file).strip().splitlines())
+        if file := find_file(folder, "data.yaml"):
+            return _or_numbers(_yaml_labels(file))
     return []
+
+
+def _or_numbers(names: Iterable[str]) -> list[str]:
+    return [name.strip() or str(kind) for kind, name in enumerate(names)]
 
 
 def _yaml_labels(path: Path) -> list[str]:
     import yaml
 
+    text = read_text(path)
     try:
-        names = yaml.safe_load(read_text(path)).get("names", [])
+        # This loader makes only text, so a class called `no` or `007` keeps its name.
+        names = yaml.load(text, yaml.BaseLoader).get("names", [])
         if isinstance(names, dict):
-            return [str(names.get(kind, kind)) for kind in range(min(max(names) + 1, 100_000))]
-        return [str(name) for name in names]
-    except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{path} has no list of names.\nMend or remove it.") from error
+            by_kind = {int(kind): name for kind, name in names.items()}
+            names = [by_kind.get(kind, "") for kind in range(min(max(by_kind) + 1, 100_000))]
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}.\nMend that line.") from error
+    except (yaml.YAMLError, AttributeError, RecursionError, ValueError):
+        names = None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{path} has no list of names.\nMend or remove it.")
+    return names
 
 
 def _image_size(path: Path) -> Size:

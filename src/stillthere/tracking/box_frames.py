@@ -20,6 +20,8 @@ from stillthere.tracking.box_setup import checked_fps
 if TYPE_CHECKING:
     from stillthere.video.base import Video
 
+YEAR_S = 365 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class BoxFrames:
@@ -107,6 +109,10 @@ def _times(table: BoxTable, name: object, fps: float | None) -> tuple[Floats, fl
         steps = np.diff(known[:, 1]) / np.diff(known[:, 0])
         if steps.min() < 0 or np.median(steps) <= 0:
             raise InputError(f"The times in {name} do not rise with the frames.\nGive --fps.")
+        if steps.max() > YEAR_S:
+            raise InputError(
+                f"Frames in {name} are over a year apart.\nGive the times in seconds, or --fps."
+            )
         step = float(np.median(steps))
         beyond = frames - frames.clip(known[0, 0], known[-1, 0])
         return np.interp(frames, *known.T) + beyond * step, 1 / step
