@@ -20,6 +20,8 @@ GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
 FAINTEST_SHARE = 0.06
 LASTING_MEMORY_S = 0.7
+MEMORY_STEP_S = 0.09
+"""With the model on every frame, views would otherwise leave the memory within two frames."""
 COLOUR_MEMORY_S = 3.0
 SURROUNDINGS_MEMORY_S = 1.0
 
@@ -42,6 +44,7 @@ class Follower:
     lasting_s: float
     score: float = 1.0
     album: Album = field(default_factory=Album)
+    remembered_s: float | None = None
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -223,8 +226,10 @@ class Follower:
         # A poor view in the memory is how a mask creeps onto the cover.
         if proposal.quality < 0.55 or self.extent.visibility < 0.3 or self.extent.spill(mask) > 0.2:
             return
-        memory = moment.segmenter.remember(view, mask, proposal.pointer)
-        self.memories[2:] = self.memories[3], memory
+        is_due = self.remembered_s is None or moment.clock_s - self.remembered_s >= MEMORY_STEP_S
+        if is_due or not moment.thorough:
+            memory = moment.segmenter.remember(view, mask, proposal.pointer)
+            self.memories[2:], self.remembered_s = (self.memories[3], memory), moment.clock_s
         if self.extent.visibility < 0.85 or self.extent.spill(mask) > 0.1:
             return
         self.shape = mask
