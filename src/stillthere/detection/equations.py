@@ -13,11 +13,15 @@ Ints = NDArray[np.int64]
 BACKGROUND = -1
 MARGIN = 1.0
 BACKGROUND_LEVEL = 1.0
+_FEW_SAMPLES = 64
 
 
 def similarities(features: Floats, embedding: Floats, prototypes: Floats) -> Floats:
     """d_W(x, u) = (W x) · u, as samples x prototypes."""
-    return features @ embedding.T @ prototypes.T
+    if len(features) > _FEW_SAMPLES:
+        return features @ embedding.T @ prototypes.T
+    # BLAS would leave its threads spinning, on the cores that the next frame's backbone needs.
+    return np.einsum("se,pe->sp", np.einsum("sf,ef->se", features, embedding), prototypes)
 
 
 def smooth_maximum(similar: Floats, owners: Ints, alpha: float) -> tuple[Floats, Floats]:
