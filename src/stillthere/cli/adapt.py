@@ -35,9 +35,10 @@ def adapt(
     fps: Fps = None,
     backbone: Backbone = None,
 ) -> None:
-    """Refit a detector to unlabelled video, from what it finds there steadily.
+    """Refit a detector to video that has no labels.
 
-    Look at the contact sheet before you use the result: a steady mistake is learned too.
+    It learns from what the detector finds there steadily. Look at the contact sheet before you
+    use the result: a steady mistake is learned too.
 
     \b
     stillthere adapt cups.safetensors monday.mp4 tuesday.mp4 -o better.safetensors

@@ -20,8 +20,9 @@ Jobs = Annotated[Path, Argument(metavar="JOBS", help=(
 Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help=(
     "Where each video's rows go, and summary.csv."))]
 MinScore = Annotated[float | None, Option("--min-score", metavar="SCORE", help=(
-    "With --detector: the least score that starts a track."))]
-Live = Annotated[bool, Option("--live", help="Use no later frame for any row.")]
+    "With --detector: the least score that starts a track.  [default: 0.5]"))]
+Live = Annotated[bool, Option("--live", help=(
+    "Use no later frame for any row. Otherwise a later reveal mends the rows before it."))]
 # fmt: on
 
 

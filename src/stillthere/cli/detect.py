@@ -20,7 +20,8 @@ Video = Annotated[Path, Argument(metavar="VIDEO", show_default=False, help=(
 Detector = Annotated[Path, Option("--detector", metavar="FILE", help=(
     "What `stillthere teach` wrote."))]
 Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help=(
-    "The boxes, or - for standard output. For a split, a folder's name inside it, or a path."))]
+    "The boxes, or - for standard output. For a split, a folder's name inside it, or a path.  "
+    "[default: VIDEO-detections.json, or for a split DETECTOR_perception]"))]
 Format = Annotated[Literal["coco", "mot", "csv"] | None, Option("--format", help=(
     "mot has no classes.  [default: by the output's suffix, or coco]"))]
 MinScore = Annotated[float | None, Option("--min-score", metavar="SCORE", help=(
@@ -30,7 +31,8 @@ End = Annotated[int | None, Option("--end", metavar="N", help="Stop before frame
 Fps = Annotated[float | None, Option("--fps", metavar="RATE", help=(
     "Frames a second, where the input has no timestamps or they are wrong."))]
 Backbone = Annotated[str | None, Option("--backbone", metavar="FOLDER", help=(
-    "The detector's backbone, where it cannot be had by the name that it was taught with."))]
+    "A copy of the network that the detector was taught with, where the Hugging Face hub cannot "
+    "be reached."))]
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=1, help=(
     "With a split: only its first N videos."))]
 Workers = Annotated[int | None, Option("--workers", metavar="N", min=1, help=(

@@ -16,7 +16,9 @@ Rows = Annotated[Path, Argument(metavar="RESULT", show_default=False, help=(
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help=(
     "The file to write, or - for standard output."))]
 Format = Annotated[FormatName | None, Option("--format", help=(
-    "What to write.  [default: by the suffix: .txt mot, .xml cvat, .json coco, .jsonl, else csv]"))]
+    "csv and jsonl are rows; mot, cvat and coco are for other tools; events lists when a target "
+    "was covered, carried or revealed; time-spent sums seconds by state and holder.  "
+    "[default: by the suffix: .txt mot, .xml cvat, .json coco, .jsonl, else csv]"))]
 # fmt: on
 
 

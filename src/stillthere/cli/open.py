@@ -23,7 +23,8 @@ NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the page's a
 Project = Annotated[Path | None, Option("--project", metavar="FILE", help=(
     "The project file.  [default: VIDEO.stillthere.json]"))]
 Model = Annotated[str | None, Option("--model", metavar="NAME", help=(
-    "The reasoner.  [default: belief]"))]
+    "The reasoner, which works out where a hidden target is.  "
+    "[default: the project's, or belief]"))]
 Quality = Annotated[Literal["default", "best"] | None, Option("--quality", help=(
     "best runs the segmenter on every frame, which is slower."))]
 # fmt: on
@@ -43,6 +44,7 @@ def open(
     """Point, watch and correct on a page in your browser.
 
     Every change is saved in a project file, which `stillthere track` can run again.
+    Needs the web extra.
 
     \b
     stillthere open game.mp4

@@ -36,8 +36,12 @@ def simulate(
 ) -> None:
     """Make LA-CATER scenes with exact labels, by the paper's rules.
 
+    LA-CATER is the data set of "Learning Object Permanence from Video" (Shamsian and others, 2020).
     With none of --train, --val and --test, it makes the paper's 9,300, 3,327 and 1,371.
     Run it again to go on after an interruption, or to add scenes or videos.
+
+    \b
+    stillthere simulate lacater --test 100 --videos
     """
     from stillthere.lab import simulating
     from stillthere.simulation.cater import Part, WorldSettings

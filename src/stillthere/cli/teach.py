@@ -30,8 +30,8 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help=(
 Method = Annotated[Literal["embedding", "rcnn"] | None, Option("--method", help=(
     "rcnn is Faster R-CNN, which needs the rcnn extra and many examples.  [default: embedding]"))]
 Backbone = Annotated[str | None, Option("--backbone", metavar="NAME_OR_PATH", help=(
-    "A ResNet of timm or a DINOv2, from the Hugging Face hub or a folder. For rcnn, a ResNet, or "
-    "a file of weights.  [default: timm/resnet18.a1_in1k]"))]
+    "The network to build on: a ResNet of timm or a DINOv2, from the Hugging Face hub or a "
+    "folder. For rcnn, a ResNet, or a file of weights.  [default: timm/resnet18.a1_in1k]"))]
 Minutes = Annotated[float | None, Option("--minutes", metavar="N", help=(
     "With --method rcnn: how long to train.  [default: 30]"))]
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=1, help=(
@@ -55,6 +55,8 @@ def teach(
     fps: Fps = None,
 ) -> None:
     """Teach a detector from a few boxes, or from a file of labels.
+
+    `track --detector`, `detect` and `batch` then find those objects with no pointing.
 
     \b
     stillthere teach game.mp4 --frame 36 --box cup=312,284,470,531 --box cup=575,296,734,541

@@ -26,17 +26,20 @@ Video = Annotated[str | None, Argument(metavar="VIDEO", show_default=False, help
     "A file, a folder of images (with --fps), a stream's URL, camera:0, - for a pipe, "
     "or a project that `stillthere open` saved."))]
 Boxes = Annotated[list[str] | None, Option("--box", metavar="[NAME=]X1,Y1,X2,Y2", help=(
-    "A target, in pixels of the upright picture. Repeat it for several."))]
+    "A target's left, top, right and bottom edges, in pixels from the picture's top left. "
+    "Repeat it for several."))]
 Points = Annotated[list[str] | None, Option("--point", metavar="[NAME=]X,Y", help=(
     "A target, by a point on it. Repeat it for several."))]
 Holder = Annotated[list[str] | None, Option("--holder", metavar="NAME=X1,Y1,X2,Y2", help=(
-    "Something that may come to hide a target, so that it has a name. Repeat it for several."))]
+    "Name something that may come to hide a target, such as a cup. Otherwise such things are "
+    "found, and called by numbers. Repeat it for several."))]
 Detector = Annotated[Path | None, Option("--detector", metavar="FILE", help=(
     "Find the target with what `stillthere teach` wrote. Its other classes may be holders."))]
 Target = Annotated[list[str] | None, Option("--target", metavar="CLASS", help=(
     "With --detector: the class to follow. Repeat it for several."))]
 Backbone = Annotated[str | None, Option("--backbone", metavar="FOLDER", help=(
-    "With --detector: its backbone, where that cannot be had by name."))]
+    "With --detector: a copy of the network that it was taught with, where the Hugging Face hub "
+    "cannot be reached."))]
 Start = Annotated[int, Option("--frame", metavar="N", help=(
     "The frame that the boxes and points refer to, counted from 0."))]
 End = Annotated[int | None, Option("--end", metavar="N", help="Stop before frame N.")]
@@ -46,7 +49,8 @@ Live = Annotated[bool, Option("--live", help=(
 Fps = Annotated[float | None, Option("--fps", metavar="RATE", help=(
     "Frames a second, where the input has no timestamps or they are wrong."))]
 Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help=(
-    "The rows, as .csv or .jsonl, or - for standard output.  [default: the video's name, .csv]"))]
+    "The rows, in the format that the suffix or --format names, or - for standard output.  "
+    "[default: the video's name with .csv, in this folder]"))]
 Render = Annotated[Path | None, Option("--render", metavar="FILE", help=(
     "Also write the video with the result drawn on it, as .mp4, .mov, .mkv or .avi."))]
 Holders = Annotated[Path | None, Option("--holders", metavar="FILE", help=(
@@ -54,11 +58,16 @@ Holders = Annotated[Path | None, Option("--holders", metavar="FILE", help=(
 Sightings = Annotated[Path | None, Option("--sightings", metavar="FILE", help=(
     "Also write what was seen on each frame, to reason about again without the video."))]
 Resume = Annotated[bool, Option("--resume", help=(
-    "Go on from the checkpoint of an unfinished run with the same output."))]
-Model = Annotated[str, Option("--model", metavar="NAME", help="The reasoner.")]
+    "Go on from where the same command was stopped, if it was. "
+    "Not with --detections or a stream."))]
+Model = Annotated[str, Option("--model", metavar="NAME", help=(
+    "The reasoner, which works out where a hidden target is: belief, or one to compare it with, "
+    "such as heuristic or last-seen."))]
 Segmenter = Annotated[str | None, Option("--segmenter", metavar="NAME_OR_FOLDER", help=(
-    "SAM 2.1, from the Hugging Face hub or a folder.  [default: facebook/sam2.1-hiera-tiny]"))]
-Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+    "The model that outlines objects: a SAM 2.1, from the Hugging Face hub or a folder.  "
+    "[default: facebook/sam2.1-hiera-tiny]"))]
+Device = Annotated[str, Option("--device", metavar="NAME", help=(
+    "Where the segmenter runs: auto, cpu, cuda, cuda:N or mps."))]
 Quality = Annotated[Literal["default", "best"], Option("--quality", help=(
     "best runs the segmenter on every frame, which is slower."))]
 # fmt: on
@@ -96,7 +105,9 @@ def track(
 ) -> None:
     """Follow an object through a video, also while it is hidden.
 
-    Writes a row for each frame and target: its box, its state and what hides it.
+    Writes a row for each frame and target: its box, its state and what hides it. Say what to
+    follow with --box or --point, with --detector, or with --detections. To click on it instead,
+    use `stillthere open`.
 
     \b
     stillthere track game.mp4 --box ball=364,426,438,502 -o ball.csv --render ball.mp4
