@@ -61,6 +61,7 @@ class Box(NamedTuple):
         return Box.around(*self.center, self.width * factor, self.height * factor)
 
     def padded(self, margin: float) -> Box:
+        """The box with each edge `margin` pixels further out."""
         return Box(self.x1 - margin, self.y1 - margin, self.x2 + margin, self.y2 + margin)
 
     def clipped(self, size: Size) -> Box:
@@ -87,5 +88,6 @@ class Box(NamedTuple):
         return shared / self.area if shared else 0.0
 
     def iou(self, other: Box) -> float:
+        """Intersection over union, from 0 to 1."""
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0

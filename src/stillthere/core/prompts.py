@@ -25,6 +25,7 @@ class Correction:
     """
 
     target: int
+    """An id, as in `result.meta["settings"]["objects"]`. So is `holder`."""
     frame: int
     box: Box | None = None
     holder: int | None = None

@@ -14,7 +14,9 @@ class Row:
     """One target on one frame."""
 
     frame: int
+    """Counted from 0."""
     time: float
+    """In seconds."""
     target: str
     box: Box | None
     """The whole object, hidden parts too. None when it is outside or lost."""
@@ -22,7 +24,9 @@ class Row:
     holders: tuple[str, ...] = ()
     """What hides it, innermost first."""
     confidence: float = 0.0
+    """The probability that the box's centre lies on the object, or in its true holder."""
     visibility: float = 0.0
+    """The share of it in view."""
 
 
 @dataclass(frozen=True, slots=True)

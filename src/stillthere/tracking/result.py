@@ -53,6 +53,7 @@ class Result:
 
     @property
     def targets(self) -> tuple[str, ...]:
+        """The targets' names."""
         return tuple(self._spells)
 
     def rows(self, target: str | None = None) -> Iterator[Row]:
@@ -124,6 +125,7 @@ class Result:
         )
 
     def meta_text(self) -> str:
+        """What the .meta.json holds."""
         from importlib.metadata import version
 
         meta = {
