@@ -103,5 +103,5 @@ def stand_in(setattr, source=ColorSource):
     """Have the command use `source` where it would load the model."""
     from stillthere.tracking.loop import Settings
 
-    setattr(Settings, "make_source", lambda _, prompts, free_id: source(prompts, free_id))
-    setattr(Settings, "longest_side", lambda *_: None)
+    setattr(Settings, "make_source", lambda own, *args: (own.source or source)(*args))
+    setattr(Settings, "longest_side", lambda own, _: getattr(own.source, "longest_side", None))
