@@ -69,7 +69,7 @@ def batch(
     check_fps(fps)
     make_reasoner(model, ())
     entries = listing.list_videos(jobs, has_detector=bool(choice), has_fps=fps is not None)
-    settings = Settings(model, _place(segmenter), device, quality)
+    settings = Settings(_place_weights(model), _place(segmenter), device, quality)
     recipe = video_job.Recipe(output.absolute(), settings, choice, live, end, fps)
     with progress_bars() as report:
         outcomes = running.run_batch(recipe, entries, table=jobs, workers=where, progress=report)
@@ -83,6 +83,10 @@ def batch(
             f"{counts['failed']} of {len(outcomes)} videos failed, and {summary} says why.\n"
             "Mend them and run this again: finished videos are skipped."
         )
+
+
+def _place_weights(model: str) -> str:
+    return str(Path(model).absolute()) if Path(model).suffix else model
 
 
 def _place(model: str | None) -> str | None:

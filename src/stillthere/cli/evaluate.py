@@ -17,7 +17,12 @@ def evaluate(
         Path, Argument(metavar="SPLIT", help="A folder in the LA-CATER layout, such as test_data.")
     ],
     model: Annotated[
-        str, Option(metavar="NAME", help="belief, last-seen, heuristic, or tracker (needs videos).")
+        str,
+        Option(
+            metavar="NAME",
+            help="belief, last-seen, heuristic, tracker (needs videos), opnet, opnet-mlp, lstm, "
+            "nonlinear-lstm or transformer-lstm.",
+        ),
     ] = "belief",
     perception: Annotated[
         str | None,
@@ -48,13 +53,24 @@ def evaluate(
     ] = None,
     weights: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="DaSiamRPN's ONNX files, for tracker. Otherwise it is CSRT."),
+        Option(
+            metavar="PATH",
+            help="For a learned model, a file in place of the shipped one. For tracker, a folder "
+            "of DaSiamRPN's ONNX files, without which it is CSRT.",
+        ),
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Score only the first N videos.")] = None,
     workers: Processes = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Score a model on an LA-CATER split, by the paper's measures."""
+    """Score where a model puts the snitch on LA-CATER scenes, by the paper's measures.
+
+    A split is a folder of labelled scenes, such as one that `stillthere simulate` makes. The model
+    sees only its perception: the boxes of the objects in view on each frame.
+
+    \b
+    stillthere evaluate lacater/test_data --model opnet --perception perfect_perception --live
+    """
     from stillthere.core.outputs import atomic_text, check_outputs
     from stillthere.lab import evaluation, summaries
     from stillthere.lab.models import Model

@@ -61,8 +61,8 @@ Resume = Annotated[bool, Option("--resume", help=(
     "Go on from where the same command was stopped, if it was. "
     "Not with --detections or a stream."))]
 Model = Annotated[str, Option("--model", metavar="NAME", help=(
-    "The reasoner, which works out where a hidden target is: belief, or one to compare it with, "
-    "such as heuristic or last-seen."))]
+    "The reasoner, which places a hidden target: belief, or from the paper heuristic, last-seen, "
+    "opnet, opnet-mlp, lstm, nonlinear-lstm or transformer-lstm, or a file of trained weights."))]
 Segmenter = Annotated[str | None, Option("--segmenter", metavar="NAME_OR_FOLDER", help=(
     "The model that outlines objects: a SAM 2.1, from the Hugging Face hub or a folder.  "
     "[default: facebook/sam2.1-hiera-tiny]"))]

@@ -41,9 +41,12 @@ class Trial:
 
     def run(self, name: str) -> tuple[Perceived, list[Estimate]]:
         """What the model was shown of one video, and where it put the snitch on each frame."""
-        perception = self.noise.apply(read_perception(self.perception_path(name)), name)
-        perceived = to_sightings(perception, with_classes=self.model.needs_classes)
+        perceived = self.perceive(name)
         return perceived, self.model.run(perceived.frames, self.split, name)
+
+    def perceive(self, name: str) -> Perceived:
+        perception = self.noise.apply(read_perception(self.perception_path(name)), name)
+        return to_sightings(perception, with_classes=self.model.needs_classes)
 
     def perception_path(self, name: str) -> Path:
         return self.perception / f"{name}.pkl"
@@ -51,7 +54,8 @@ class Trial:
     def input_files(self) -> list[Path | None]:
         """Every file that the trial might read."""
         in_split = self.split.folder.glob("*/*")
-        return [self.task_list, self.split.manifest_path, *in_split, *self.perception.iterdir()]
+        named = self.task_list, self.model.weights, Path(self.model.name)
+        return [*named, self.split.manifest_path, *in_split, *self.perception.iterdir()]
 
 
 class Cells(NamedTuple):

@@ -6,13 +6,19 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
+from stillthere.core.seam import Reasoner
 from stillthere.core.sightings import FrameSightings
 from stillthere.lab.perceptions import TARGET
 from stillthere.lab.splits import Split
 from stillthere.reasoning import make_reasoner, reasoner_names
+from stillthere.reasoning.registry import weights_of
+
+if TYPE_CHECKING:
+    from stillthere.reasoning.learned.files import Trained
 
 _TRACKER = "tracker"
 _TOLD_CLASSES = ("heuristic",)
@@ -26,13 +32,31 @@ class Model:
 
     def __post_init__(self) -> None:
         names = (*reasoner_names(), _TRACKER)
-        if self.name not in names:
+        is_learned = weights_of(self.name) is not None
+        if self.name not in names and not is_learned:
             raise InputError(f"There is no model {self.name!r}.\nChoose from {', '.join(names)}.")
-        if self.weights is not None and self.name != _TRACKER:
+        takes_weights = self.name == _TRACKER or (is_learned and self.name in names)
+        if self.weights is not None and not takes_weights:
             raise InputError(f"The model {self.name} takes no weights.\nLeave out --weights.")
+        found = trained.network.architecture.model if (trained := self.trained) else self.name
+        if self.name in names and found != self.name:
+            raise InputError(
+                f"{self.weights} has the weights of {found}, not of {self.name}.\n"
+                f"Give --model {found}."
+            )
+
+    @property
+    def trained(self) -> Trained | None:
+        if (usual := weights_of(self.name)) is None:
+            return None
+        from stillthere.reasoning.learned.files import load_weights
+
+        return load_weights(self.weights or usual)
 
     @property
     def needs_classes(self) -> bool:
+        if trained := self.trained:
+            return trained.network.architecture.needs_classes
         return self.name in _TOLD_CLASSES
 
     @property
@@ -43,16 +67,23 @@ class Model:
     def title(self) -> str:
         """The name, with whatever else tells its results from another's."""
         if self.name != _TRACKER:
-            return self.name
+            return self.name if self.weights is None else f"{self.name} ({self.weights})"
         return f"{self.name} ({'CSRT, not DaSiamRPN' if self.weights is None else 'DaSiamRPN'})"
 
     def run(self, frames: Sequence[FrameSightings], split: Split, name: str) -> list[Estimate]:
         """The snitch on every frame of one video. Of the split it reads only the pictures."""
         if self.name == _TRACKER:
             return self._run_tracker(frames, split, name)
-        reasoner = make_reasoner(self.name, [TARGET])
+        reasoner = self._reasoner()
         rows = map(reasoner.update, frames) if self.live else reasoner.hindsight(frames)
         return [row[TARGET] for row in rows]
+
+    def _reasoner(self) -> Reasoner:
+        if (trained := self.trained) is None:
+            return make_reasoner(self.name, [TARGET])
+        from stillthere.reasoning.learned.reasoner import LearnedReasoner
+
+        return LearnedReasoner([TARGET], trained, own_boxes=True)
 
     def _run_tracker(
         self, frames: Sequence[FrameSightings], split: Split, name: str

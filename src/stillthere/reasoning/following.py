@@ -1,7 +1,8 @@
-"""What the paper's rule-based baselines share: each target is followed alone, with no hindsight."""
+"""What the paper's models share: each target is followed alone, with no hindsight."""
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import deepcopy
@@ -18,6 +19,7 @@ Memory = dict[str, Any]
 
 HIDDEN_CONFIDENCE = 0.5
 """These rules have no measure of doubt, so every hidden frame gets the same figure."""
+CARRIED_WIDTHS_PER_S = 0.5
 
 
 class FollowingReasoner(ABC):
@@ -74,3 +76,18 @@ class FollowingReasoner(ABC):
 
 def last_seen_box(memory: Memory) -> Box:
     return Box(*memory["box"])
+
+
+def holding(holder: Sighting | None, memory: Memory, time: float) -> State:
+    """Carried if the same holder has moved since it was last followed, and otherwise contained."""
+    if holder is None:
+        return State.CONTAINED
+    is_carried = memory.get("following") == holder.id and has_moved(memory, holder.box, time)
+    memory.update(following=holder.id, followed=list(holder.box), time=time)
+    return State.CARRIED if is_carried else State.CONTAINED
+
+
+def has_moved(memory: Memory, box: Box, time: float) -> bool:
+    before = Box(*memory["followed" if "followed" in memory else "box"])
+    least = CARRIED_WIDTHS_PER_S * before.width * abs(time - memory.get("time", time))
+    return math.dist(before.center, box.center) > least > 0

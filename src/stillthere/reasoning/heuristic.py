@@ -11,11 +11,11 @@ from stillthere.reasoning.following import (
     HIDDEN_CONFIDENCE,
     FollowingReasoner,
     Memory,
+    has_moved,
     last_seen_box,
 )
 
 _LOWER_UNDER_A_LARGE_CONE_PX = 15
-_CARRIED_WIDTHS_PER_S = 0.5
 
 
 class HeuristicReasoner(FollowingReasoner):
@@ -34,10 +34,7 @@ class HeuristicReasoner(FollowingReasoner):
 
         state = State.CONTAINED if holders else State.OCCLUDED
         if followed is not None:
-            elapsed_s = abs(frame.time - memory.get("time", frame.time))
-            least = _CARRIED_WIDTHS_PER_S * before.width * elapsed_s
-            moved = math.dist(before.center, followed.box.center)
-            if was_following == [followed.id] and moved > least > 0:
+            if was_following == [followed.id] and has_moved(memory, followed.box, frame.time):
                 state = State.CARRIED
             drop = _LOWER_UNDER_A_LARGE_CONE_PX if _is_large_cone(followed) else 0
             memory.update(followed=list(followed.box), drop=drop, time=frame.time)

@@ -79,7 +79,10 @@ class Loop:
 
     @property
     def revisions(self) -> dict[str, str]:
-        return dict(getattr(self._source, "revisions", {}))
+        return {
+            **getattr(self._source, "revisions", {}),
+            **getattr(self._reasoner, "revisions", {}),
+        }
 
     def step(
         self, frame: Frame, corrections: Sequence[Correction] = ()

@@ -64,7 +64,7 @@ def track(
         resume: Go on from that checkpoint, if there is one.
         corrections: What a person knows to be true on certain frames.
         progress: Called with a stage's name, the frames done and the total. Raise in it to cancel.
-        model: The reasoner's name.
+        model: The reasoner's name, or a file of weights that `stillthere train` wrote.
         segmenter: SAM 2.1's name on the Hugging Face hub, or a folder that holds it.
         device: "auto", "cpu", "cuda" or "mps".
         quality: "default", or "best" to run the segmenter on every frame.

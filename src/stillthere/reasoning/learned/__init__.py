@@ -1,0 +1,1 @@
+"""OPNet and the learned baselines of "Learning Object Permanence from Video"."""

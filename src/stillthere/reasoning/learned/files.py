@@ -1,0 +1,112 @@
+"""Trained networks on disk: our safetensors files, and state dicts with the authors' key names."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from stillthere.core.errors import InputError
+from stillthere.core.outputs import atomic_path
+from stillthere.formats.versions import check_stamp, stamp
+from stillthere.reasoning.learned.architectures import ROWS, Architecture
+from stillthere.reasoning.learned.networks import Network, build_network
+
+KIND, VERSION = "reasoner", 1
+_HEADER_KEY = "stillthere"
+_MEND = "Name a file that `stillthere train` wrote, or a state dict with the authors' key names."
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    network: Network
+    training: dict[str, Any]
+    """How it was made. Empty for a file from elsewhere."""
+    revision: str
+
+
+def save_weights(
+    path: Path, architecture: Architecture, weights: Mapping[str, Tensor], training: dict[str, Any]
+) -> None:
+    header = stamp(KIND, VERSION) | {"architecture": asdict(architecture), "training": training}
+    tensors = {name: values.detach().cpu().contiguous() for name, values in weights.items()}
+    header["checksum"] = _checksum(tensors)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+
+def load_weights(path: Path) -> Trained:
+    """Reading runs no code, whatever the file holds."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.\n{_MEND}")
+    status = path.stat()
+    return _loaded(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=8)
+def _loaded(path: Path, _version_on_disk: tuple[int, ...]) -> Trained:
+    try:
+        header, weights = _read(path)
+        revision = _checksum(weights)
+        if header is None:
+            architecture, training = _authors_architecture(weights), {}
+        else:
+            check_stamp(header, KIND, VERSION, path)
+            if header["checksum"] != revision:
+                raise ValueError("its weights have changed since it was written")
+            architecture, training = Architecture(**header["architecture"]), header["training"]
+        with torch.random.fork_rng([]):
+            network = build_network(architecture)
+        network.load_state_dict(weights)
+        if not all(values.isfinite().all() for values in weights.values()):
+            raise ValueError("some weights are not finite")
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # safetensors, pickle and PyTorch share no base class
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).split("\n")[0]
+        raise InputError(
+            f"{path} is damaged, or holds no reasoner's weights: {cause[:80]}.\n{_MEND}"
+        ) from error
+    return Trained(network.eval().requires_grad_(False), training, revision)
+
+
+def _read(path: Path) -> tuple[Any, dict[str, Tensor]]:
+    if path.suffix != ".safetensors":
+        return None, dict(torch.load(path, map_location="cpu", weights_only=True))
+    with safe_open(path, "pt") as file:
+        text, names = (file.metadata() or {}).get(_HEADER_KEY), file.keys()
+        return text and json.loads(text), {name: file.get_tensor(name) for name in names}
+
+
+def _checksum(weights: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(name.encode() + weights[name].detach().float().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _authors_architecture(weights: Mapping[str, Tensor]) -> Architecture:
+    """A bare state dict tells its model by its keys, and its sizes by their shapes."""
+    if (gates := weights.get("object_to_track_LSTM.weight_ih_l0")) is not None:
+        return Architecture(
+            "opnet-mlp" if "hidden_layer.weight" in weights else "opnet",
+            who_width=len(gates) // 4,
+            where_width=weights["prediction_layer.weight"].shape[1],
+            is_cone=gates.shape[1] == 6 * ROWS,
+            rows_by_class=True,
+        )
+    model, sizes = "lstm", {"where_width": weights["predictions_layer.weight"].shape[1]}
+    if (lift := weights.get("boxes_linear.weight")) is not None:
+        model, sizes["lift_width"] = "nonlinear-lstm", len(lift)
+    if (widening := weights.get("attention_encoder.layers.0.linear1.weight")) is not None:
+        model, sizes["feedforward_width"] = "transformer-lstm", len(widening)
+    return Architecture(model, rows_by_class=True, **sizes)  # type: ignore[arg-type]
