@@ -1,57 +1,22 @@
-"""Rendered LA-CATER frames to teach and score detectors on, without writing whole videos."""
+"""Rendered LA-CATER frames to score detectors on, without writing whole videos."""
 
 import contextlib
 import io
-from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
-import cv2
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from stillthere.formats.cater_classes import KINDS
-from stillthere.lab.split_examples import frame_example, spread_frames
+from stillthere.lab.rendered_examples import picture, still
+from stillthere.lab.split_examples import spread_frames
 from stillthere.simulation.cater import Part, WorldSettings, draw_world
-from stillthere.simulation.cater_labels import label_world
 from stillthere.simulation.outlines import whole_boxes
 from stillthere.simulation.raytracer import visible_shares
-from stillthere.simulation.rendering import render
 
 IN_VIEW = 0.3
 CLASS_IDS = {kind.name: number for number, kind in enumerate(KINDS)}
-
-
-def still(scene, frame):
-    """One frame of a scene, as a scene of its own."""
-    bodies = tuple(
-        replace(
-            body,
-            positions=body.positions[[frame]],
-            rotations=body.rotations[[min(frame, len(body.rotations) - 1)]],
-        )
-        for body in scene.bodies
-    )
-    return replace(scene, bodies=bodies)
-
-
-def picture(scene):
-    """Through JPEG, as the videos are."""
-    (image,) = render(scene, frames=[0])
-    _, stored = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])
-    return cv2.imdecode(stored, cv2.IMREAD_COLOR_RGB)
-
-
-def training_examples(scenes, frames_each=2):
-    """What `stillthere teach train_data` takes from that many training videos."""
-    examples = []
-    for number in range(scenes):
-        world = draw_world(WorldSettings(Part.TRAIN), number)
-        labels = label_world(world).labels
-        for frame in spread_frames(number, frames_each):
-            load = partial(picture, still(world.scene, frame))
-            examples.append(frame_example(load, labels, world.record, frame))
-    return examples
 
 
 @lru_cache

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from cater_pictures import mean_average_precision, scored_frames, training_examples
+from cater_pictures import mean_average_precision, scored_frames
 
 import stillthere
 from stillthere import Box
@@ -29,6 +29,7 @@ from stillthere.lab.detecting import write_perception
 from stillthere.lab.evaluation import Trial, evaluate
 from stillthere.lab.metrics import COLUMNS
 from stillthere.lab.models import Model
+from stillthere.lab.rendered_examples import TRAINING_SCENES, training_examples
 from stillthere.lab.simulating import simulate_split, split_folder
 from stillthere.lab.summaries import summarize
 from stillthere.simulation.cater import Part, WorldSettings, draw_world
@@ -38,7 +39,7 @@ from stillthere.simulation.scene import Light, Material, Pattern, turned_about
 from stillthere.video import VideoWriter
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
-TRAINING_SCENES, SCORED_FRAMES, TEST_VIDEOS, RCNN_MINUTES = 2000, 300, 200, 30
+SCORED_FRAMES, TEST_VIDEOS, RCNN_MINUTES = 300, 200, 30
 CLIPS, CLIP_FRAMES, CLIP_FPS = 100, 8, 8
 CUPS = {36: {"cup": [(312, 284, 470, 531), (575, 296, 734, 541), (834, 296, 994, 542)]}}
 DUCK = {30: {"duck": (399, 230, 479, 319)}}
@@ -174,6 +175,8 @@ class Benchmark:
             )
             back, now = self.score(path), self.score(path, elsewhere)
             print(f"  mAP {name}: {back:.1f} in the first setting, {now:.1f} in the second")
+            counts = [len(stillthere.load_detector(p).embedding.owners_) for p in (first, path)]
+            print(f"  prototypes: {counts[0]}, then {counts[1]}")
             print(f"  false boxes in the second: {self.strays(first)}, then {self.strays(path)}")
             self.check(f"percent won back, {name}", 100 * (now - away) / (home - away), least=50)
             self.check(f"points lost in the first setting, {name}", home - back, most=1)

@@ -27,6 +27,8 @@ COMMANDS: tuple[str, ...] = (
     "batch",
     "simulate",
     "evaluate",
+    "train",
+    "report",
 )
 
 DISK_MENDS = {
@@ -87,7 +89,10 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Track an object in a video, also while it is behind, inside or carried by something."""
+    """Track an object in a video, also while it is behind, inside or carried by something.
+
+    Begin with `stillthere demo`. `stillthere COMMAND --help` explains a command.
+    """
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

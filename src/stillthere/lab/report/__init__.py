@@ -1,0 +1,1 @@
+"""The tables and figures of "Learning Object Permanence from Video", redone."""

@@ -1,0 +1,1 @@
+"""Training OPNet and the learned baselines."""
