@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stillthere.detection.base import Progress
 from stillthere.detection.embedding_detector import EmbeddingDetector
-from stillthere.detection.equations import Floats, Ints
+from stillthere.detection.equations import MARGIN, Floats, Ints
 from stillthere.detection.examples import Example
 from stillthere.detection.features import Features
 from stillthere.detection.lessons import Gatherer
@@ -26,6 +26,7 @@ STAY = 100.0
 PASSES, RATE = 8, 3e-4
 EMBEDDING_STEPS, GROWING_STEPS = 1200, 100
 ALIGNING_ROUNDS = 4
+SMOOTHING = 0.5
 POOR_SCORE = 2.0
 LEAST_POOR = 10
 MOST_NEW_PROTOTYPES = 20
@@ -48,7 +49,8 @@ def refit_to(
     """What it remembers stays as it was taught: its own guesses never replace a person's labels."""
     random = np.random.default_rng(0)
     shift, regions = _aligned(old, regions.selection(len(old.regions), random))
-    lesson = Samples.joined([old.regions, _shifted(old.regions, shift), regions])
+    moved = _shifted(old.regions, _by_class(old.regions, regions, shift))
+    lesson = Samples.joined([old.regions, moved, regions])
     tick = partial(progress, "refitting")
     describer = train_describer(old.describer, lesson, steps_for(lesson, PASSES, 0.4), tick, RATE)
     judged = lesson[lesson.classes != UNDECIDED]
@@ -56,7 +58,8 @@ def refit_to(
     embedding = deepcopy(old.embedding)
     if grow:
         is_fresh = np.arange(len(judged)) >= len(judged) - np.sum(regions.classes != UNDECIDED)
-        _grow(embedding, inputs, judged.classes, is_fresh)
+        poor = _poorly_matched(old, judged[is_fresh & (judged.classes >= 0)])
+        _grow(embedding, inputs, judged.classes, is_fresh, poor)
     embedding.steps = min(old.embedding.steps, EMBEDDING_STEPS)
     embedding.partial_fit(inputs, judged.classes, stay=STAY)
     embedding.steps = old.embedding.steps
@@ -70,10 +73,7 @@ def _aligned(old: EmbeddingDetector, fresh: Samples) -> tuple[Floats, Samples]:
     of their class also says how the objects that are missed will differ.
     """
     memory, objects = old.regions, fresh[fresh.classes >= 0]
-    means = {
-        class_id: memory.features[memory.classes == class_id].mean(axis=0, dtype=np.float32)
-        for class_id in np.unique(memory.classes[memory.classes >= 0]).tolist()
-    }
+    means = _class_means(memory)
     shift = np.zeros(memory.features.shape[1], np.float32)
     classes = objects.classes
     for _ in range(ALIGNING_ROUNDS):
@@ -89,23 +89,58 @@ def _aligned(old: EmbeddingDetector, fresh: Samples) -> tuple[Floats, Samples]:
     return shift, fresh[agrees]
 
 
+def _by_class(memory: Samples, fresh: Samples, shift: Floats) -> Floats:
+    """A shift for each remembered sample. Warm light does one thing to blue and another to red.
+
+    What the common shift leaves unexplained is shared among classes that look alike, by kernel
+    ridge regression, so it also reaches those that no tube holds.
+    """
+    before, after = _class_means(memory), _class_means(fresh)
+    shifts = np.tile(shift, (len(memory), 1))
+    if len(known := [place for place, class_id in enumerate(before) if class_id in after]) < 2:
+        return shifts
+    class_ids, means = np.array(list(before)), np.array(list(before.values()))
+    rest = np.array([after[class_id] for class_id in class_ids[known]]) - means[known] - shift
+    looks = means - means.mean(axis=0)
+    likeness = looks @ looks[known].T / np.square(looks).sum(axis=1).mean()
+    own = likeness @ np.linalg.solve(likeness[known] + SMOOTHING * np.eye(len(known)), rest)
+    has_class = memory.classes >= 0
+    shifts[has_class] += own[np.searchsorted(class_ids, memory.classes[has_class])]
+    return shifts
+
+
+def _class_means(samples: Samples) -> dict[int, Floats]:
+    return {
+        class_id: samples.features[samples.classes == class_id].mean(axis=0, dtype=np.float32)
+        for class_id in np.unique(samples.classes[samples.classes >= 0]).tolist()
+    }
+
+
 def _shifted(samples: Samples, shift: Floats) -> Samples:
     moved = samples.features + np.rint(shift).astype(np.int16)
     return replace(samples, features=moved.clip(-127, 127).astype(np.int8))
 
 
+def _poorly_matched(old: EmbeddingDetector, objects: Samples) -> list[int]:
+    """The classes that have many fresh views under a margin, before any refit."""
+    places = {class_id: place for place, class_id in enumerate(old.embedding.classes_)}
+    scores = old.embedding.decision_function(described(old.describer, objects))
+    columns = np.array([places[class_id] for class_id in objects.classes.tolist()], int)
+    is_own = columns[:, None] == np.arange(scores.shape[1])
+    needed = np.maximum(np.where(is_own, -np.inf, scores).max(axis=1) + MARGIN, POOR_SCORE)
+    is_poor = scores[is_own] < needed
+    poor = Counter(objects.classes[is_poor].tolist()).most_common(MOST_NEW_PROTOTYPES)
+    return [class_id for class_id, count in poor if count >= LEAST_POOR]
+
+
 def _grow(
-    embedding: LargeMarginEmbedding, inputs: Floats, classes: Ints, is_fresh: NDArray[np.bool_]
+    embedding: LargeMarginEmbedding,
+    inputs: Floats,
+    classes: Ints,
+    is_fresh: NDArray[np.bool_],
+    class_ids: list[int],
 ) -> None:
-    """A new prototype for each class that has many fresh views under the margin."""
-    places = {class_id: place for place, class_id in enumerate(embedding.classes_)}
-    rows = np.flatnonzero(is_fresh & (classes >= 0))
-    scores = embedding.decision_function(inputs[rows])
-    columns = np.array([places[class_id] for class_id in classes[rows].tolist()], int)
-    own = scores[np.arange(len(rows)), columns]
-    poor = Counter(classes[rows[own < POOR_SCORE]].tolist())
     embedding.steps = GROWING_STEPS
-    for class_id, count in poor.most_common(MOST_NEW_PROTOTYPES):
-        if count >= LEAST_POOR:
-            chosen = (classes != class_id) | is_fresh
-            embedding.add_prototype(class_id, inputs[chosen], classes[chosen])
+    for class_id in class_ids:
+        chosen = (classes != class_id) | is_fresh
+        embedding.add_prototype(class_id, inputs[chosen], classes[chosen])
