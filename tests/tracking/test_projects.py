@@ -178,6 +178,7 @@ def test_damaged_sightings_are_made_again(video):
         ({"format": "coco"}, "not a stillthere project"),
         ({"video": {"path": "game.mp4", "fingerprint": "0"}}, "another video"),
         ({"video": {"path": "lost.mp4", "fingerprint": "0"}}, "lost.mp4, which is not there"),
+        ({"video": {"path": "a" * 300, "fingerprint": "0"}}, "which is not there"),
         ({"video": None}, "cannot be used"),
         ({"settings": {"model": "oracle"}}, "oracle"),
         ({"objects": []}, "nothing to track"),

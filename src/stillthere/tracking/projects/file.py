@@ -75,7 +75,7 @@ def read_project(path: Path, video_path: AnyPath | None = None) -> tuple[Project
         options: dict[str, Any] = {key: str(value) for key, value in chosen.items() if value}
         project = Project(place, str(about["fingerprint"]), fps, Settings(**options))
     make_reasoner(project.settings.model, ())
-    if not place.exists():
+    if not os.path.exists(place):  # noqa: PTH110 - Path.exists raises on too long a name.
         raise InputError(
             f"{path} is about {place}, which is not there.\n"
             f"Put the video back, or say where it is now: stillthere open VIDEO --project {path}"
