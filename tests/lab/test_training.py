@@ -88,6 +88,19 @@ def test_attention_learns_only_through_the_box(lessons):
     assert not choosing.grad.any()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_guide_starts_by_favouring_the_snitch_in_view_over_empty_rows(seed, lessons):
+    recipe = small("quick", setting=Setting.VISIBLE)
+    batch = training_batch(lessons, recipe, 0)
+    torch.manual_seed(seed)
+    learner = Learner(recipe)
+    logits = torch.zeros(batch.rows.shape[:3], requires_grad=True)
+    guidance = learner._guidance(batch.rows, logits.softmax(dim=2), batch.boxes)
+    guidance[batch.subtasks == VISIBLE].sum().backward()
+    pulls = -logits.grad
+    assert pulls[..., 0].sum() > 0 > pulls[batch.rows[..., 4] == 0].sum()
+
+
 @both_presets
 @pytest.mark.parametrize("model", TITLES)
 def test_hidden_labels_move_no_gradient_in_the_visible_only_setting(preset, model, lessons):

@@ -76,7 +76,10 @@ class Learner(nn.Module):
         """A small head guesses the box from each row alone, and attention mixes the guesses."""
         assert self.guide is not None
         coding = self.network.coding
-        guesses = coding.boxes_out(self.guide(coding.rows_in(rows)))
+        coded = coding.rows_in(rows)
+        # A guess starts from the row's own box. Were it random, empty rows would guess best at
+        # first, and with some seeds attention would settle on them for good.
+        guesses = coding.boxes_out(coded[..., :4] + self.guide(coded))
         errors = (guesses - boxes[:, :, None]).abs().mean(dim=3)
         chances = (attention + 1e-9).log() - errors / _GUIDE_TOLERANCE
         return -_GUIDE_TOLERANCE * chances.logsumexp(dim=2)
