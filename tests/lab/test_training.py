@@ -209,7 +209,10 @@ def test_a_run_that_stops_again_and_again_ends_the_same(
     assert are_equal(weights_in(tmp_path / "whole"), weights_in(tmp_path / "broken"))
 
 
-def test_a_killed_command_resumes_to_the_same_weights(data, tmp_path):
+def test_a_killed_command_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
+    # Both runs must start with as many threads, and a Dask cluster leaves its own limits behind.
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        monkeypatch.setenv(name, str(torch.get_num_threads()))
     command = ["train", str(data), "--steps", "40", "--device", "cpu", "-o"]
     killed, whole = tmp_path / "killed", tmp_path / "whole"
     with subprocess.Popen([sys.executable, "-m", "stillthere", *command, killed]) as process:
