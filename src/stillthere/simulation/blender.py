@@ -129,7 +129,7 @@ def _describe(scene: Scene, picture: Path) -> dict[str, Any]:
             {
                 "name": body.name,
                 "mesh": mesh_of(body)._asdict(),
-                "bevel": 0.06 * body.radius if body.shape in (Shape.CUBE, Shape.CYLINDER) else 0,
+                "bevel": 0.06 * min(body.extent[:2]) * (body.shape in (Shape.CUBE, Shape.CYLINDER)),
                 "material": _material(body.material),
                 "poses": _poses(body.positions, body.rotations),
             }

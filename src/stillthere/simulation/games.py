@@ -201,12 +201,12 @@ def _camera(rng: Generator, level: Level, look: Look, row_length: float, times: 
     target = np.array([rng.uniform(-0.6, 0.6), 0, rng.uniform(1.2, 2.0)])
     focal_px = GAME_SIZE.width * float(np.linalg.norm(target - eye)) / view_width
     if rng.random() < 0.4:
-        eye = eye + _drift(rng, times) * (1.0, 0.8, 0.2)
-        target = target + _drift(rng, times) * (0.8, 0.0, 0.4)
+        eye = eye + drift(rng, times) * (1.0, 0.8, 0.2)
+        target = target + drift(rng, times) * (0.8, 0.0, 0.4)
     return Camera.looking_at(eye, target, size=GAME_SIZE, focal_px=focal_px)
 
 
-def _drift(rng: Generator, times: Floats) -> Floats:
+def drift(rng: Generator, times: Floats) -> Floats:
     """The slow sway and slight tremor of a camera in a hand, within about 1 on each axis."""
     offsets = np.zeros((len(times), 3))
     for size, hertz in ((0.8, 0.14), (0.18, 0.5), (0.025, 2.2)):

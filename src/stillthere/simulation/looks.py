@@ -58,18 +58,18 @@ class Look(NamedTuple):
 
 
 def random_look(rng: Generator) -> Look:
-    floor = _color(rng, (0.0, 0.55), (0.35, 0.95))
-    wall = _color(rng, (0.0, 0.6), (0.25, 0.9), unlike=[floor], by=40)
-    cup = _color(rng, (0.0, 1.0), (0.25, 0.98), unlike=[floor, wall])
-    ball = _color(rng, (0.0, 1.0), (0.6, 1.0), unlike=[floor, cup], by=100)
-    big_cup = _color(rng, (0.3, 1.0), (0.3, 0.95), unlike=[floor, wall, cup])
+    floor = random_color(rng, (0.0, 0.55), (0.35, 0.95))
+    wall = random_color(rng, (0.0, 0.6), (0.25, 0.9), unlike=[floor], by=40)
+    cup = random_color(rng, (0.0, 1.0), (0.25, 0.98), unlike=[floor, wall])
+    ball = random_color(rng, (0.0, 1.0), (0.6, 1.0), unlike=[floor, cup], by=100)
+    big_cup = random_color(rng, (0.3, 1.0), (0.3, 0.95), unlike=[floor, wall, cup])
     prints = (Pattern.BANDS, Pattern.STRIPES, Pattern.DOTS, Pattern.CHECKS, Pattern.MARBLE)
     cup_material = Material(
         cup,
         metal=bool(rng.random() < 0.2),
         gloss=rng.uniform(0, 1),
         pattern=prints[rng.integers(len(prints))] if rng.random() < 0.5 else Pattern.PLAIN,
-        second_color=_color(rng, (0.0, 0.8), (0.2, 1.0), unlike=[cup, ball]),
+        second_color=random_color(rng, (0.0, 0.8), (0.2, 1.0), unlike=[cup, ball]),
         pattern_size=rng.uniform(0.7, 1.5),
     )
     return Look(
@@ -77,7 +77,7 @@ def random_look(rng: Generator) -> Look:
         ball=Material(ball, gloss=rng.uniform(0, 1)),
         big_cup=Material(big_cup, gloss=rng.uniform(0, 1)),
         skin=Material(_SKINS[rng.integers(len(_SKINS))], gloss=0.1),
-        sleeve=Material(_color(rng, (0.0, 0.8), (0.2, 0.95))),
+        sleeve=Material(random_color(rng, (0.0, 0.8), (0.2, 0.95))),
         floor=_surface(rng, floor, (Pattern.PLAIN, Pattern.WOOD, Pattern.MARBLE, Pattern.CHECKS)),
         wall=_surface(rng, wall, (Pattern.STRIPES, Pattern.MARBLE, Pattern.WOOD, Pattern.DOTS)),
         cup_height=rng.uniform(2.4, 3.2),
@@ -95,7 +95,9 @@ def clutter(rng: Generator, times: Floats) -> list[Prop]:
     for number, x in enumerate(rng.permutation(np.arange(-10, 11, 4))[: rng.integers(5)]):
         shape, radius = shapes[rng.integers(len(shapes))], rng.uniform(0.6, 1.2)
         height = None if shape is Shape.SPHERE else rng.uniform(1.2, 4.0)
-        material = Material(_color(rng, (0.1, 0.9), (0.3, 0.95)), bool(rng.random() < 0.3), 0.3)
+        material = Material(
+            random_color(rng, (0.1, 0.9), (0.3, 0.95)), bool(rng.random() < 0.3), 0.3
+        )
         place = (x + rng.uniform(-0.7, 0.7), WALL_Y - 1.4, 0)
         props.append(
             Prop.at(f"clutter{number}", standing(shape, radius, material, height), times, place)
@@ -110,7 +112,7 @@ def _surface(rng: Generator, color: Color, patterns: Sequence[Pattern]) -> Mater
     return Material(color, pattern=pattern, second_color=(red, green, blue), pattern_size=size)
 
 
-def _color(
+def random_color(
     rng: Generator,
     saturation: tuple[float, float],
     value: tuple[float, float],

@@ -31,6 +31,8 @@ def mesh_of(body: Body) -> Mesh:
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     rings = np.outer(np.maximum(radii, _AXIS), np.exp(1j * angles)).ravel()
     vertices = np.stack([rings.real, rings.imag, np.repeat(heights, sides)], axis=1)
+    if body.shape is Shape.CUBE:
+        vertices[:, 1] *= body.extent[1] / body.radius
     ring, side = np.divmod(np.arange((len(radii) - 1) * sides), sides)
     corner_rings, corner_sides = np.add.outer(ring, (0, 0, 1, 1)), np.add.outer(side, (0, 1, 1, 0))
     faces = corner_rings * sides + corner_sides % sides

@@ -77,7 +77,7 @@ def _hull(shape: Shape, bottom: float, top: float, half: float) -> tuple[Floats,
     if shape is Shape.SPHERE:
         return np.zeros((1, 3)), np.array([bottom]), False
     if shape is Shape.CUBE:
-        corners = np.array(list(product((-1, 1), repeat=3))) * (bottom, bottom, half)
+        corners = np.array(list(product((-1, 1), repeat=3))) * (bottom, top, half)
         return corners, np.zeros(8), False
     if shape is Shape.SNITCH:
         return _unit_rings() * bottom, np.array([SNITCH_TUBE * bottom]), False

@@ -78,16 +78,24 @@ class Body:
     """By default 0.65 radii for a cylinder and one radius otherwise. A capsule's ends add to it."""
     taper: float = 0.7
     """A cup's closed top, as a share of its mouth's radius."""
+    half_depth: float | None = None
+    """A cube's half-side along its own y, where that is not `radius`."""
 
     def __post_init__(self) -> None:
-        if not (self.radius > 0 and self.extent[2] > 0):
+        is_flat = self.half_depth is not None and not self.half_depth > 0
+        if is_flat or not (self.radius > 0 and self.extent[2] > 0):
             raise InputError(f"{self.name} has no size. Give a radius and a height above 0.")
 
     @property
     def extent(self) -> tuple[float, float, float]:
-        """The radius at the bottom, the radius at the top, and the half-height."""
+        """The radius at the bottom, the radius at the top, and the half-height.
+
+        For a cube, the half-sides along x, y and z.
+        """
         usual = self.radius * (0.65 if self.shape is Shape.CYLINDER else 1.0)
         top = {Shape.CONE: 0.0, Shape.CUP: self.taper}.get(self.shape, 1.0) * self.radius
+        if self.shape is Shape.CUBE and self.half_depth is not None:
+            top = self.half_depth
         return self.radius, top, usual if self.half_height is None else self.half_height
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +53,25 @@ def score_game(
     holder_boxes: Sequence[Mapping[int, Box]],
 ) -> GameScore:
     """Score the ball's estimates. `holder_boxes` has each frame's boxes by the tracker's ids."""
+    return _score(truth, estimates, holder_boxes, _is_in_holder, _names_the_holder)
+
+
+def score_hiding(
+    truth: Sequence[Truth],
+    estimates: Sequence[Estimate],
+    holder_boxes: Sequence[Mapping[int, Box]],
+) -> GameScore:
+    """Score a hiding scene. Any named holder will do, if the state is hidden and the box a hit."""
+    return _score(truth, estimates, holder_boxes, _is_in_holder_or_target, _names_any_holder)
+
+
+def _score(
+    truth: Sequence[Truth],
+    estimates: Sequence[Estimate],
+    holder_boxes: Sequence[Mapping[int, Box]],
+    is_hit: Callable[[Box, Truth], bool],
+    is_named: Callable[[Estimate, Mapping[int, Box], Truth], bool],
+) -> GameScore:
     if not len(truth) == len(estimates) == len(holder_boxes):
         raise InputError(
             f"The game has {len(truth)} frames, but there are estimates for {len(estimates)} "
@@ -62,8 +81,8 @@ def score_game(
     for frame, (true, estimate) in enumerate(zip(truth, estimates, strict=True)):
         if not true.state.is_hidden:
             continue
-        hit = estimate.box is not None and _is_in_holder(estimate.box, true)
-        right[frame] = hit and _names_the_holder(estimate, holder_boxes[frame], true)
+        hit = estimate.box is not None and is_hit(estimate.box, true)
+        right[frame] = hit and is_named(estimate, holder_boxes[frame], true)
         if estimate.box is not None:
             confidences.append(estimate.confidence)
             hits.append(hit)
@@ -97,6 +116,14 @@ def last_seen_share(truth: Sequence[Truth]) -> float:
 
 def _is_in_holder(box: Box, true: Truth) -> bool:
     return true.boxes[true.holders[0]].contains(*box.center)
+
+
+def _is_in_holder_or_target(box: Box, true: Truth) -> bool:
+    return _is_in_holder(box, true) or (true.box is not None and true.box.contains(*box.center))
+
+
+def _names_any_holder(estimate: Estimate, _boxes: Mapping[int, Box], _true: Truth) -> bool:
+    return estimate.state.is_hidden and bool(estimate.holders)
 
 
 def _names_the_holder(estimate: Estimate, boxes: Mapping[int, Box], true: Truth) -> bool:

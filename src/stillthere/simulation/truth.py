@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +26,7 @@ class Truth:
     """The whole ball. None when it is outside the picture or gone from the scene."""
     state: State
     holders: tuple[str, ...]
-    """While it is hidden: the cups that it is in, innermost first, or else what it is behind."""
+    """While it is hidden: the things that it is in, innermost first, or else what it is behind."""
     cover: str | None
     """While it is hidden: what shows at its centre."""
     boxes: dict[str, Box]
@@ -38,6 +38,20 @@ class Truth:
     @property
     def visibility(self) -> float:
         return self.shares[BALL]
+
+
+@dataclass(frozen=True, eq=False)
+class Holder:
+    """A thing that may have the ball. The arrays have a flag for each frame."""
+
+    name: str
+    inside: np.ndarray
+    moving: np.ndarray
+    only_behind: tuple[str, ...] = ()
+    """If given, it counts only while one of these covers the ball."""
+
+    def holds(self, frame: int, cover: str) -> bool:
+        return bool(self.inside[frame]) and (not self.only_behind or cover in self.only_behind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +79,12 @@ class Game:
 
     @cached_property
     def truth(self) -> tuple[Truth, ...]:
-        return tuple(_label(self.scene))
+        ball = self.scene.bodies[self.scene.index_of(BALL)]
+        cups = [
+            Holder(cup.name, _is_in(ball, cup), _is_moving(cup, self.fps))
+            for cup in _cups(self.scene)
+        ]
+        return tuple(label(self.scene, cups))
 
     def images(self, renderer: str = "builtin") -> Iterator[Image]:
         return render(self.scene, renderer)
@@ -75,8 +94,9 @@ class Game:
             yield Frame(index, index / self.fps, image, self.size)
 
 
-def _label(scene: Scene) -> Iterator[Truth]:
-    from stillthere.simulation.raytracer import ids_at, visible_shares
+def things_in(scene: Scene) -> list[tuple[dict[str, Box], dict[str, float]]]:
+    """For each frame, by name: every thing's whole box, and the share of it in view."""
+    from stillthere.simulation.raytracer import visible_shares
 
     names = list(dict.fromkeys(body.name for body in scene.bodies))
     groups = np.array([names.index(body.name) for body in scene.bodies])
@@ -86,17 +106,26 @@ def _label(scene: Scene) -> Iterator[Truth]:
     for group in range(len(names)):
         boxes[:, group, :2] = part_boxes[:, groups == group, :2].min(axis=1)
         boxes[:, group, 2:] = part_boxes[:, groups == group, 2:].max(axis=1)
+    return [
+        (
+            {name: Box(*box) for name, box in zip(names, boxes[t].tolist(), strict=True)},
+            dict(zip(names, shares[t].tolist(), strict=True)),
+        )
+        for t in range(scene.frame_count)
+    ]
 
+
+def label(scene: Scene, candidates: Sequence[Holder]) -> Iterator[Truth]:
+    """The truth on each frame, given what may hold the ball, innermost first."""
+    from stillthere.simulation.raytracer import ids_at
+
+    frames = things_in(scene)
     ball = scene.bodies[scene.index_of(BALL)]
-    shown = np.clip(boxes[:, names.index(BALL)], 0, np.tile(scene.camera.size, 2))
-    covers = ids_at(scene, (shown[:, :2] + shown[:, 2:]) / 2)
-    cups = sorted((b for b in scene.bodies if b.shape is Shape.CUP), key=lambda cup: cup.radius)
-    inside = {cup.name: _is_in(ball, cup) for cup in cups}
-    moving = {cup.name: _is_moving(cup, scene.fps) for cup in cups}
+    shown = [things[BALL].clipped(scene.camera.size).center for things, _ in frames]
+    covers = ids_at(scene, np.array(shown))
+    cups = tuple(cup.name for cup in _cups(scene))
 
-    for t in range(scene.frame_count):
-        things = {name: Box(*box) for name, box in zip(names, boxes[t].tolist(), strict=True)}
-        in_view = dict(zip(names, shares[t].tolist(), strict=True))
+    for t, (things, in_view) in enumerate(frames):
         box, cover = things[BALL], None
         holders: tuple[str, ...] = ()
         if ball.positions[t, 2] < -ball.radius:
@@ -108,13 +137,18 @@ def _label(scene: Scene) -> Iterator[Truth]:
             state = State.OUTSIDE
         else:
             cover = scene.bodies[covers[t]].name
-            holders = tuple(name for name in inside if inside[name][t])
-            if holders:
-                state = State.CARRIED if moving[holders[0]][t] else State.CONTAINED
+            holding = [holder for holder in candidates if holder.holds(t, cover)]
+            if holding:
+                state = State.CARRIED if holding[0].moving[t] else State.CONTAINED
+                holders = tuple(holder.name for holder in holding)
             else:
                 state, holders = State.OCCLUDED, (cover,)
         placed = state not in (State.LOST, State.OUTSIDE)
-        yield Truth(box if placed else None, state, holders, cover, things, in_view, tuple(inside))
+        yield Truth(box if placed else None, state, holders, cover, things, in_view, cups)
+
+
+def _cups(scene: Scene) -> list[Body]:
+    return sorted((b for b in scene.bodies if b.shape is Shape.CUP), key=lambda cup: cup.radius)
 
 
 def _is_in(ball: Body, cup: Body) -> np.ndarray:

@@ -82,7 +82,7 @@ def relight(
 ) -> None:
     """Update the light `grid` and each body's `casters`, and mark the tiles that need painting.
 
-    `moved` holds the old and the new pose of each body that has changed.
+    `moved` holds both the old and the new pose of each body that has changed.
     """
     rows, columns, _ = grid.shape
     near = np.empty(casters.shape[1:], np.int64)

@@ -226,7 +226,7 @@ def paint(
     casters: Records,
     image: Records,
 ) -> None:
-    """Paint the stale tiles of `image`."""
+    """Paint the stale tiles of `image`, and leave the rest."""
     near = np.empty(len(solids), np.int64)
     corners = np.empty((TILE + 1, TILE + 1), np.int64)
     lit = np.empty(len(lamps))

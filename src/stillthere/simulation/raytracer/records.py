@@ -134,7 +134,7 @@ def _reach(body: Body) -> float:
     bottom, top, half = body.extent
     return {
         Shape.SPHERE: bottom,
-        Shape.CUBE: float(np.linalg.norm((bottom, bottom, half))),
+        Shape.CUBE: float(np.linalg.norm((bottom, top, half))),
         Shape.SNITCH: bottom * (1 + SNITCH_TUBE),
         Shape.CAPSULE: bottom + half,
     }.get(body.shape, float(np.hypot(max(bottom, top), half)))

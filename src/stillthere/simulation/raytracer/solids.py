@@ -134,7 +134,7 @@ def meet(solid: Record, eye: Vector, world_ray: Vector, moment: float) -> tuple[
     if solid.shape == SPHERE:
         length = _meet_ball(start, ray, solid.bottom)
     elif solid.shape == CUBE:
-        length, face = _meet_cube(start, ray, (solid.bottom, solid.bottom, solid.half))
+        length, face = _meet_cube(start, ray, (solid.bottom, solid.top, solid.half))
     elif solid.shape == SNITCH:
         length = _meet_snitch(solid, start, ray)
     else:
@@ -163,10 +163,11 @@ def normal_at(solid: Record, point: Vector, face: int) -> Vector:
         return _from_nearest_ring(point, solid.bottom)
     if solid.shape == CUBE:
         # Edges are shaded as if bevelled, so that they catch the light.
-        flat, flat_z = 0.92 * solid.bottom, solid.half - 0.08 * solid.bottom
+        edge = 0.08 * min(solid.bottom, solid.top, 4 * solid.half)
+        flat_x, flat_y, flat_z = solid.bottom - edge, solid.top - edge, solid.half - edge
         return (
-            x - min(max(x, -flat), flat),
-            y - min(max(y, -flat), flat),
+            x - min(max(x, -flat_x), flat_x),
+            y - min(max(y, -flat_y), flat_y),
             z - min(max(z, -flat_z), flat_z),
         )
     out = math.sqrt(x * x + y * y) + 1e-12
@@ -205,7 +206,7 @@ def gap_to(solid: Record, point: Vector) -> float:
         return math.sqrt(dot(offset, offset)) - solid.bottom
     above = abs(point[2]) - solid.half
     if solid.shape == CUBE:
-        a, b = abs(point[0]) - solid.bottom, abs(point[1]) - solid.bottom
+        a, b = abs(point[0]) - solid.bottom, abs(point[1]) - solid.top
         beside = math.sqrt(a * a + b * b) if a > 0 and b > 0 else max(a, b)
     else:
         height = min(max(0.5 + point[2] / (2 * solid.half), 0.0), 1.0)

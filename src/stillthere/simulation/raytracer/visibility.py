@@ -18,7 +18,7 @@ from stillthere.simulation.scene import Scene
 
 
 def id_map(scene: Scene, frame: int) -> NDArray[np.int16]:
-    """The index of the body at each pixel's centre, or -1 for the floor and the wall."""
+    """The index of the body at each pixel's centre, or -1 for the floor or the wall."""
     width, height = scene.camera.size
     ids = np.empty((height, width), np.int16)
     _fill_ids(views_of(scene)[frame], solids_of(replace(scene, shutter=0))[frame], ids)
