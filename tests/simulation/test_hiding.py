@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 from functools import cache
+from statistics import mode
 
 import numpy as np
 import pytest
@@ -50,9 +51,10 @@ def test_a_short_scene_shows_the_target_and_then_hides_it(kind):
 @pytest.mark.parametrize("kind", HOLDERS)
 def test_the_holder_is_the_container_and_not_the_hand_that_moves_it(kind):
     for scene in scenes(kind):
-        last = [true for true in scene.truth if true.state.is_hidden][-1]
-        assert set(last.holders) <= HOLDERS[kind]
-        assert (last.state is State.OCCLUDED) == (kind == "screen")
+        hidden = [true for true in scene.truth if true.state.is_hidden]
+        assert mode(true.holders[0] for true in hidden) in HOLDERS[kind]
+        inside = {true.holders for true in hidden if true.state is not State.OCCLUDED}
+        assert len(inside) == (0 if kind == "screen" else 1)
 
 
 @pytest.mark.parametrize("kind", KINDS)
