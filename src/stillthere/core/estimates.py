@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from stillthere.core.boxes import Box
@@ -34,8 +34,13 @@ class Estimate:
     holders: tuple[int, ...] = ()
     """What hides it, innermost first."""
     confidence: float = 0.0
-    """The probability that the box's centre lies on the object, or in its true holder."""
+    """The probability that the box's centre lies on the object, or in its true holder.
+
+    For `outside`, the probability that it is outside the picture.
+    """
     visibility: float = 0.0
+    candidates: tuple[tuple[int, float], ...] = field(default=(), compare=False)
+    """Live: everything that may be hiding it, each with its probability, likeliest first."""
 
 
 LOST = Estimate(None, State.LOST)

@@ -24,7 +24,10 @@ class Row:
     holders: tuple[str, ...] = ()
     """What hides it, innermost first."""
     confidence: float = 0.0
-    """The probability that the box's centre lies on the object, or in its true holder."""
+    """The probability that the box's centre lies on the object, or in its true holder.
+
+    For `outside`, the probability that it is outside the picture.
+    """
     visibility: float = 0.0
     """The share of it in view."""
 

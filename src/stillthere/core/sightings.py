@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
+from stillthere.core.polygons import Polygon
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,14 @@ class Sighting:
 
     A source says this once for each mix-up, on the frame where the look-alikes part.
     """
+    outline: Polygon | None = None
+    """Around the whole object. What lies in its box but outside this, it does not hide."""
+    speed: float | None = None
+    """How fast its pixels move through the scene, in pixels a second. A box can drift at rest."""
+    agency: float | None = None
+    """The probability that it is a hand or a gripper, which brings things and leaves."""
+    arrived: float | None = None
+    """The share of it that did not stand there a moment before it was first outlined."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +48,8 @@ class FrameSightings:
     sightings: tuple[Sighting, ...] = ()
     camera: CameraMotion | None = None
     """From the frame handled before this one to this one. None where the source cannot tell."""
+    is_cut: bool = False
+    """This frame begins another shot, so no earlier place means anything."""
 
     def find(self, object_id: int) -> Sighting | None:
         return next((seen for seen in self.sightings if seen.id == object_id), None)

@@ -15,7 +15,7 @@ from stillthere.core.errors import ModelError
 from stillthere.core.frames import Image
 from stillthere.core.outputs import AnyPath
 from stillthere.detection.equations import Floats
-from stillthere.detection.graphs import INPUT, Graph
+from stillthere.pretrained.graphs import INPUT, Graph
 from stillthere.pretrained.weights import Weights, locate
 
 DEFAULT_BACKBONE = "timm/resnet18.a1_in1k"

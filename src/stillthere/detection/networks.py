@@ -12,7 +12,7 @@ from scipy.special import expit
 from stillthere.detection.equations import Floats
 from stillthere.detection.features import Features
 from stillthere.detection.geometry import around, clipped, overlaps, sides, suppress
-from stillthere.detection.graphs import INPUT, Graph, Run
+from stillthere.pretrained.graphs import INPUT, Graph, Run
 
 Packed = NDArray[np.int8]
 """Standardised features, in steps of 1 / `STEPS_A_DEVIATION`."""

@@ -18,7 +18,9 @@ from stillthere.core.outputs import AnyPath, atomic_text
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.versions import check_stamp, stamp
 
-VERSION = 1
+VERSION = 2
+_MEASURES = ("visibility", "speed", "agency", "arrived")
+"""A sighting's numbers that a source may leave out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,8 @@ def frame_to_json(frame: FrameSightings) -> dict[str, Any]:
     }
     if frame.camera is not None:
         entry["camera"] = [float(term) for term in frame.camera]
+    if frame.is_cut:
+        entry["cut"] = True
     return entry
 
 
@@ -94,6 +98,7 @@ def frame_from_json(entry: Mapping[str, Any]) -> FrameSightings:
         Size(*map(int, entry["size"])),
         tuple(_sighting_from_json(seen) for seen in entry["sightings"]),
         None if camera is None else CameraMotion(*map(float, camera)),
+        bool(entry.get("cut")),
     )
 
 
@@ -103,24 +108,29 @@ def _sighting_to_json(seen: Sighting) -> dict[str, Any]:
         "box": [float(edge) for edge in seen.box],
         "score": float(seen.score),
         "label": seen.label,
-        "visibility": None if seen.visibility is None else float(seen.visibility),
+        **{name: _number(getattr(seen, name)) for name in _MEASURES},
         "in_front_of": [int(other) for other in seen.in_front_of] or None,
         "might_be": [[int(other), float(chance)] for other, chance in seen.might_be] or None,
+        "outline": seen.outline and [[float(x), float(y)] for x, y in seen.outline],
     }
     return {key: value for key, value in entry.items() if value is not None}
 
 
 def _sighting_from_json(entry: Mapping[str, Any]) -> Sighting:
-    visibility = entry.get("visibility")
     return Sighting(
         int(entry["id"]),
         Box(*map(float, entry["box"])),
         float(entry["score"]),
         entry.get("label"),
-        None if visibility is None else float(visibility),
-        tuple(int(other) for other in entry.get("in_front_of", ())),
-        tuple((int(other), float(chance)) for other, chance in entry.get("might_be", ())),
+        in_front_of=tuple(int(other) for other in entry.get("in_front_of", ())),
+        might_be=tuple((int(other), float(chance)) for other, chance in entry.get("might_be", ())),
+        outline=tuple((float(x), float(y)) for x, y in entry.get("outline", ())) or None,
+        **{name: _number(entry.get(name)) for name in _MEASURES},
     )
+
+
+def _number(value: Any) -> Any:
+    return None if value is None else float(value)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

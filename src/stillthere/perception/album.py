@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box
 from stillthere.perception.glance import TEMPLATE_PX, Template
-from stillthere.perception.masks import Mask, Pixels, resized
+from stillthere.perception.flow import PATCH, changed_share
+from stillthere.perception.masks import Mask, Pixels, crop, resized
 from stillthere.perception.moment import Moment
 
 PAGES = 5
@@ -38,6 +39,15 @@ class Page:
             return False
         return small.box.moved(found.dx, found.dy).share_within(self.own_box) < 0.1
 
+    def changed_share(self, moment: Moment, mask: Mask) -> float:
+        """How much of what the mask shows now looked different on this page."""
+        height, width = self.image.shape[:2]
+        then = mask.box.moved(-self.frame.x1, -self.frame.y1)
+        then = then.scaled(width / self.frame.width, height / self.frame.height)
+        return changed_share(
+            crop(self.image, then, PATCH), crop(moment.image, mask.box, PATCH), mask
+        )
+
 
 @dataclass
 class Album:
@@ -62,3 +72,7 @@ class Album:
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
         """Whether this thing already stood here while the object was somewhere else."""
         return any(page.shows_as_other(moment, mask) for page in self.pages)
+
+    def arrived(self, moment: Moment, mask: Mask) -> float:
+        """The share of a thing that was not there while the object was last in plain view."""
+        return min((page.changed_share(moment, mask) for page in self.pages[-2:]), default=0.5)

@@ -14,7 +14,7 @@ from stillthere.core.camera import STILL_CAMERA
 from stillthere.perception import colours
 from stillthere.perception.camera import rescaled, warped
 from stillthere.perception.follower import Follower
-from stillthere.perception.masks import Mask, Pixels, shrunk
+from stillthere.perception.masks import Pixels, shrunk
 from stillthere.perception.moment import Moment
 
 OBJECT_PX = 12
@@ -25,7 +25,6 @@ SMALLEST_CLUE = 0.1
 """The share of the object's telling pixels that is worth a look near its hiding place."""
 SMALLEST_FAR_CLUE = 0.4
 FAR_CLUE_EVERY_S = 0.2
-RIVALS_A_PICTURE = 3
 FIRST_SECOND_LOOK_S = 0.5
 LONGEST_DISMISSAL_S = 3.0
 
@@ -55,10 +54,10 @@ class Clues:
         )
         bins = _bins(shrunk(image, shrink))
         elsewhere = _painted(bins, own_box.grown(1.3), shrink) == 0
-        scene = colours.histogram(bins[elsewhere])
-        telling = colours.odds_table(colours.with_shadows(follower.colours), scene) > TELLING_ODDS
+        own, scene = follower.identity.colours, colours.histogram(bins[elsewhere])
+        telling = colours.odds_table(colours.with_shadows(own), scene) > TELLING_ODDS
         others = (telling[bins] & elsewhere).astype(np.uint8)
-        share = float(follower.colours[telling].sum())
+        share = float(own[telling].sum())
         return cls(
             shrink,
             telling,
@@ -74,23 +73,8 @@ class Clues:
         """Whether colour alone can be trusted to notice the object."""
         return self.telling_share > 0.6 and float(self.others.mean()) < 0.05
 
-    def rivals_in(self, image: Pixels, own_box: Box, fill: float) -> list[Pixels]:
-        """The colours of the largest telling patches beside the object."""
-        bins = _bins(image)
-        patches = self.telling[bins] & (_painted(bins, own_box.grown(1.4), 1) == 0)
-        patches = cv2.morphologyEx(patches.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(patches)
-        areas = stats[1:, cv2.CC_STAT_AREA]
-        largest = np.argsort(-areas)[:RIVALS_A_PICTURE]
-        large = (index + 1 for index in largest if areas[index] > 0.25 * own_box.area * fill)
-        return [
-            colours.colours_in(image, mask)
-            for label in large
-            if (mask := Mask.tight(labels == label))
-        ]
-
     def best(
-        self, moment: Moment, follower: Follower, near: Sequence[Box], known: Box | None
+        self, moment: Moment, follower: Follower, near: Sequence[Box], known: Sequence[Box]
     ) -> Box | None:
         """The place with the most new telling pixels, if it has enough. Near places come first."""
         self._update(moment, known)
@@ -104,8 +88,10 @@ class Clues:
         shares: Pixels = cv2.blur(counts, (3, 3)) / max(
             extent.area * shrink**2 * max(self.telling_share, 0.3), 1
         )
-        nearby = np.bitwise_or.reduce([_painted(shares, box, shrink) for box in near])
-        _, amount, _, (x, y) = cv2.minMaxLoc(shares, nearby)
+        nearby = np.zeros(shares.shape, np.uint8)
+        for box in near:
+            nearby |= _painted(shares, box, shrink)
+        _, amount, _, (x, y) = cv2.minMaxLoc(shares * nearby)
         if amount < SMALLEST_CLUE:
             _, amount, _, (x, y) = cv2.minMaxLoc(shares)
             if amount < SMALLEST_FAR_CLUE or moment.clock_s - self.far_clue_s < FAR_CLUE_EVERY_S:
@@ -113,18 +99,17 @@ class Clues:
             self.far_clue_s = moment.clock_s
         return Box.around((x + 0.5) / shrink, (y + 0.5) / shrink, extent.width, extent.height)
 
+    def forget_places(self) -> None:
+        for known in (self.others, self.moving_others, self.dismissed):
+            known[:] = 0
+
     def dismiss(self, box: Box) -> None:
         """The model has looked here: only more pixels are worth another look."""
         self.dismissed = self.dismissed | (
             _spread(self.fresh) & _painted(self.fresh, box, self.shrink)
         )
 
-    def share_of_others(self, moment: Moment, mask: Mask) -> float:
-        inside = mask.within(moment.picture, self.others.shape[::-1])
-        telling = max(float(self.telling[colours.bins_in(moment.image, mask)].mean()), 0.3)
-        return float((inside * self.moving_others).sum() / max(inside.sum() * telling, 1e-6))
-
-    def _update(self, moment: Moment, known: Box | None) -> None:
+    def _update(self, moment: Moment, known: Sequence[Box]) -> None:
         now = self.telling[_bins(moment.pyramid.shrunk(self.shrink))].astype(np.uint8)
         motion = rescaled(moment.camera, self.shrink)
         self.others = warped(self.others, motion, cv2.INTER_NEAREST)
@@ -140,8 +125,8 @@ class Clues:
         self.fresh = (
             now & (1 - _spread(self.others | (self.moving_others > 0.6))) & (1 - self.dismissed)
         )
-        if known:
-            self.fresh &= 1 - _painted(now, known.grown(1.3), self.shrink)
+        for box in known:
+            self.fresh &= 1 - _painted(now, box.grown(1.1), self.shrink)
 
 
 def _bins(image: Pixels) -> Pixels:

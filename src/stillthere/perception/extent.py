@@ -16,7 +16,8 @@ WHOLE_SHARE = 0.75
 """With less than this in view, an object is taken to be partly hidden and not just smaller."""
 EVEN_CHANGE_S = 0.3
 UNEVEN_CHANGE_S = 1.5
-SHRINK_HIDDEN_S = 4.0
+SHRINK_HIDDEN_S, SHRINK_CLEAR_S = 4.0, 0.6
+OPEN = 0.5
 VELOCITY_S = 0.06
 COAST_S = 0.4
 SHAPE_WEIGHT = 18.0
@@ -88,12 +89,13 @@ class Extent:
         if self.pliant:
             self.width, self.height, self.fill = seen.width, seen.height, mask.area / seen.area
         left, top, right, bottom = edges_touched(seen, moment.picture)
-        self._resize(mask, cut_off=left or top or right or bottom)
+        open_sides = _open_sides(moment, seen, span(self.box), surroundings)
+        self._resize(mask, left or top or right or bottom, open_sides.min() > OPEN)
         self.visibility = min(mask.area / self.area, 1.0)
         own = np.zeros(4)
         if self.visibility < 0.9:
             own += SHAPE_WEIGHT * _outline_fits(mask, shape, self.width, self.height)
-            own += COLOUR_WEIGHT * _open_sides(moment, seen, span(self.box), surroundings)
+            own += COLOUR_WEIGHT * open_sides
         across = np.inf * (left - right) if left != right else own[2] - own[0]
         down = np.inf * (top - bottom) if top != bottom else own[3] - own[1]
         x1, x2 = _complete(seen.x1, seen.x2, self.box.center_x, self.width, across)
@@ -113,7 +115,7 @@ class Extent:
         self.vx = self.vy = self.unmeasured_s = self.unsized_s = 0.0
         self.measure(moment, mask, shape, surroundings)
 
-    def _resize(self, mask: Mask, cut_off: bool) -> None:
+    def _resize(self, mask: Mask, cut_off: bool, is_clear: bool) -> None:
         seen, share = mask.box, mask.area / self.area
         across, down = seen.width / self.width, seen.height / self.height
         # Distance changes both sides alike and keeps the shape. A cover, or a mask that spills
@@ -121,6 +123,8 @@ class Extent:
         evenly = abs(across - down) < 0.1 and abs(share / (across * down) - 1) < 0.12
         grow_s = EVEN_CHANGE_S if evenly else UNEVEN_CHANGE_S
         shrink_s = grow_s if share > (0.4 if evenly else WHOLE_SHARE) else SHRINK_HIDDEN_S
+        if is_clear:  # With the background on all sides, nothing can be hiding the rest.
+            shrink_s = min(shrink_s, SHRINK_CLEAR_S)
         elapsed_s, self.unsized_s = min(self.unsized_s, 0.3), 0.0
         grow, shrink = blend(elapsed_s, grow_s), 0 if cut_off else blend(elapsed_s, shrink_s)
         self.width *= 1 + (min(across, 1.6) - 1) * (grow if across > 1 else shrink)

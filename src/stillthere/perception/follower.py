@@ -1,29 +1,35 @@
-"""Follow one object: by a glance while it looks the same, and by the model when it does not."""
+"""Follow a target or its twin: by a glance while it looks the same, and otherwise by the models."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
+from stillthere.core.sightings import Sighting
 from stillthere.perception import colours
 from stillthere.perception.album import Album
+from stillthere.perception.evidence import chance
 from stillthere.perception.extent import WHOLE_SHARE, Extent
 from stillthere.perception.glance import Glance, Template
-from stillthere.perception.masks import Mask, Pixels, window_around
+from stillthere.perception.identity import Identity
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.matching import SURE_ODDS, Judged, is_worth_judging, judge
+from stillthere.perception.memory import MemoryBank
 from stillthere.perception.moment import Moment, blend, span
-from stillthere.perception.sam.segmenter import Memory, Proposal, View
+from stillthere.perception.partition import own_share
+from stillthere.perception.sam.segmenter import Proposal, View
+from stillthere.perception.shots import Light
 
-WINDOW_SPANS = 3.0
-SMALLEST_WINDOW_PX = 64
 GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
-FAINTEST_SHARE = 0.06
-LASTING_MEMORY_S = 0.7
-MEMORY_STEP_S = 0.09
-"""With the model on every frame, views would otherwise leave the memory within two frames."""
-COLOUR_MEMORY_S = 3.0
+MINOR_PATIENCE = 3.0
+LEAST_PRESENCE = -1.0
+LEARN_EVERY_S = 0.25
 SURROUNDINGS_MEMORY_S = 1.0
+SETTLING_S = 0.4
+"""How soon sure views make up for a weak likeness."""
 
 
 @dataclass
@@ -33,35 +39,43 @@ class Follower:
     """What is in view now."""
     shape: Mask
     """The last mask that showed the whole object."""
-    colours: Pixels
+    identity: Identity
     surroundings: Pixels
     """The colours of what it was lately seen against."""
-    memories: list[Memory]
-    """The prompted view, a whole view from a while ago, and the two latest ones."""
+    memory: MemoryBank
     template: Template
     template_box: Box
     segmented_s: float
-    lasting_s: float
-    score: float = 1.0
+    learned_s: float
+    seen_s: float
+    odds: float = 2 * SURE_ODDS
+    """The log odds, over the last few looks, that the mask shows something that looks like it."""
+    lineage: float = 1.0
+    """The probability that it was never exchanged for a twin, which no look can restore."""
     album: Album = field(default_factory=Album)
-    remembered_s: float | None = None
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
-        mask = proposal.mask
-        view = cls.view_of(moment, mask.box)
+        mask, embedder = proposal.mask, moment.embedder
         return cls(
             extent=Extent.of(mask),
             mask=mask,
             shape=mask,
-            colours=colours.colours_in(moment.image, mask),
+            identity=Identity.of(embedder, embedder.crop(moment.image, mask)),
             surroundings=colours.histogram(colours.bins_around(moment.image, mask)),
-            memories=[moment.segmenter.remember(view, mask, proposal.pointer)] * 4,
+            memory=MemoryBank.of(moment, moment.view_of(mask.box), proposal),
             template=Template.cut(moment.image, mask),
             template_box=mask.box,
             segmented_s=moment.clock_s,
-            lasting_s=moment.clock_s,
+            learned_s=moment.clock_s,
+            seen_s=moment.clock_s,
         )
+
+    def twin(self, moment: Moment, proposal: Proposal) -> Follower:
+        """A follower for a look-alike, which starts out knowing what this one is not."""
+        twin = Follower.start(moment, proposal)
+        twin.identity.rule_out(self.identity.others)
+        return twin
 
     @property
     def box(self) -> Box:
@@ -70,6 +84,15 @@ class Follower:
     @property
     def whole_mask(self) -> Mask:
         return self.shape.fitted(self.box)
+
+    def sighting(self, object_id: int) -> Sighting:
+        return Sighting(
+            object_id,
+            self.box,
+            chance(self.odds) * self.lineage,
+            visibility=self.extent.visibility,
+            outline=self.whole_mask.outline(),
+        )
 
     def possible_places(self) -> list[Mask]:
         """Where the whole object may be: as predicted, or on the other side of its last sliver."""
@@ -84,81 +107,121 @@ class Follower:
             else [whole]
         )
 
-    def step(self, moment: Moment) -> None:
-        """Move on by one frame. Once the object is gone, only `take` brings it back."""
+    def predict(self, moment: Moment) -> None:
         self.extent.predict(moment)
         self.album.follow_camera(moment)
-        if self.mask is None:
-            return
-        if moment.thorough or not self._glance(moment):
-            self._segment(moment)
-        if self.mask and self.extent.visibility > WHOLE_SHARE:
-            self.album.offer(moment, self.box)
 
-    @staticmethod
-    def view_of(moment: Moment, place: Box) -> View:
-        return moment.view(window_for(place, moment), around=place)
+    def step(self, moment: Moment, rivals: Sequence[Mask] = (), is_minor: bool = False) -> None:
+        """Find it on this frame. `rivals` are the expected places of its look-alikes.
 
-    def look(self, moment: Moment, place: Box) -> tuple[View, list[Proposal]]:
-        view = self.view_of(moment, place)
-        proposals = moment.segmenter.recall(view, self.memories)
-        return view, [
-            replace(p, mask=self._own_part(moment, p.mask)) for p in proposals if p.presence > 0
-        ]
+        A minor one is only followed to keep it apart from a target, so it gets fewer looks.
+        """
+        near = [r for r in rivals if r.box.shared_area(self.box.padded(0.5 * span(self.box)))]
+        patience = MINOR_PATIENCE if is_minor and not near else 1.0
+        may_glance = self.mask and (is_minor or not moment.thorough)
+        if not (may_glance and self._glance(moment, near, patience)):
+            self._segment(moment, rivals)
+        if self.mask:
+            self.seen_s = moment.clock_s
+            if self.extent.visibility > WHOLE_SHARE and not is_minor:
+                self.album.offer(moment, self.box)
 
-    def take(
-        self, moment: Moment, view: View, proposal: Proposal, hidden_at: tuple[float, float]
-    ) -> None:
+    def relight(self, moment: Moment, light: Light) -> None:
+        self.identity.relight(moment.embedder, light)
+        self.surroundings = colours.histogram(colours.bins_around(moment.image, self.whole_mask))
+
+    def resize_to(self, mask: Mask) -> None:
+        """Another shot may show it at any size."""
+        self.extent, self.shape = Extent.of(mask), mask
+
+    def look(
+        self, moment: Moment, place: Box, rivals: Sequence[Mask] = ()
+    ) -> tuple[View, list[Proposal]]:
+        """SAM's masks of it near this place, less the pixels that are a rival's."""
+        view = moment.view_of(place)
+        proposals = moment.segmenter.recall(view, self.memory.views)
+        rivals = [rival for rival in rivals if rival.box.shared_area(view.window)]
+        proposals = [p for p in proposals if p.presence > LEAST_PRESENCE]
+        expected = self.shape.fitted(Box.around(*place.center, self.box.width, self.box.height))
+        if rivals and proposals and any(proposals[0].mask.shared_area(r) for r in rivals):
+            # Memory cannot tell twins apart, but a box can ask for the one at this place.
+            boxed = moment.segmenter.in_box(view, expected.box)[:1]
+            proposals += [replace(p, presence=proposals[0].presence) for p in boxed]
+        shares = ((p, own_share(p.mask, expected, rivals)) for p in proposals)
+        return view, [replace(p, mask=self._one_body(moment, own)) for p, own in shares if own]
+
+    def take(self, moment: Moment, found: Judged, hidden_at: tuple[float, float]) -> None:
         """Go on from a mask that a search found."""
-        self.extent.come_back(moment, proposal.mask, self.shape, self.surroundings, hidden_at)
-        self.segmented_s = moment.clock_s
-        self._learn(moment, view, proposal)
-
-    def likeness(self, moment: Moment, mask: Mask) -> float:
-        return colours.likeness_in_any_light(self.colours, colours.colours_in(moment.image, mask))
+        self.extent.come_back(moment, found.mask, self.shape, self.surroundings, hidden_at)
+        self.segmented_s, self.odds = moment.clock_s, found.odds
+        self._learn(moment, found)
 
     def without_spill(self, moment: Moment, view: View, found: Proposal) -> Proposal:
         """Memory can take in a thing that touches the object. A point on it tells them apart."""
         spill = self.extent.spill(found.mask)
-        if spill < 0.15 or self.extent.pliant:
+        if spill < 0.15:
             return found
-        for part in moment.segmenter.at_point(view, *found.mask.inmost_point()):
-            is_part = part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
+        core = found.mask.inmost_point()
+        parts = moment.segmenter.at_point(view, *core)
+        if spill > 0.5:
+            usual = Box.around(*core, self.extent.width, self.extent.height)
+            parts += moment.segmenter.in_box(view, usual)[:1]
+        for part in parts:
+            is_part = (
+                part.quality > min(found.quality, 0.7) and part.mask.share_within(found.mask) > 0.85
+            )
             fits = (
                 part.mask.area > 0.6 * self.extent.area and self.extent.spill(part.mask) < spill / 2
             )
             if (
                 is_part
                 and fits
-                and self.likeness(moment, part.mask) > self.likeness(moment, found.mask) - 0.03
+                and self._hue(moment, part.mask) > self._hue(moment, found.mask) - 0.03
             ):
                 return replace(found, mask=part.mask)
         return found
 
-    def _segment(self, moment: Moment) -> None:
-        view, best = self._best_near(moment, self.box)
-        # In plain view a moment ago and hard to find now, it may have jumped out of the window.
-        if self.extent.visibility > WHOLE_SHARE and (best is None or best.quality < 0.6):
-            wide_view, wide_best = self._best_near(moment, self.box.grown(2.2))
-            if wide_best and (best is None or wide_best.quality > best.quality + 0.1):
-                view, best = wide_view, wide_best
+    def _hue(self, moment: Moment, mask: Mask) -> float:
+        shown = colours.colours_in(moment.image, mask)
+        return colours.likeness_in_any_light(self.identity.colours, shown)
+
+    def _segment(self, moment: Moment, rivals: Sequence[Mask]) -> None:
+        best = self._best_near(moment, self.box, rivals)
+        # Well in view a moment ago and hard to find now, it may have jumped out of the window.
+        if self.extent.visibility > 0.5 and (best is None or best.proposal.quality < 0.6):
+            wide = self._best_near(moment, self.box.grown(2.2), rivals)
+            if wide and (best is None or wide.odds > best.odds + 1):
+                best = wide
         if best is None:
             self.mask = None
             return
-        best = self.without_spill(moment, view, best)
         self.extent.measure(moment, best.mask, self.shape, self.surroundings)
-        self._learn(moment, view, best)
+        self._learn(moment, best)
 
-    def _best_near(self, moment: Moment, place: Box) -> tuple[View, Proposal | None]:
-        view, proposals = self.look(moment, place)
-        ranked = sorted(proposals, key=lambda proposal: -self._merit(proposal))
-        return view, next((p for p in ranked if self._is_still_it(moment, p)), None)
+    def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Mask]) -> Judged | None:
+        view, proposals = self.look(moment, place, rivals)
+        tried: list[Mask] = []
+        for proposal in sorted(proposals, key=lambda proposal: -self._merit(proposal)):
+            if not is_worth_judging(proposal, self.extent) or any(
+                proposal.mask.iou(mask) > 0.7 for mask in tried
+            ):
+                continue
+            tried.append(proposal.mask)
+            proposal = self.without_spill(moment, view, proposal)
+            on_course = proposal.mask.box.share_within(self.box.grown(1.2))
+            continuity = on_course * min(2 * self.extent.visibility, 1.0)
+            found = judge(moment, view, proposal, self.identity, self.extent.area, continuity)
+            if found.odds > 0 and (
+                on_course > 0.3 or not self.album.shows_as_other(moment, found.mask)
+            ):
+                return found
+        return None
 
     def _merit(self, proposal: Proposal) -> float:
         spill = min(self.extent.spill(proposal.mask), 1)
         return proposal.quality + 0.25 * proposal.mask.box.iou(self.box) - 0.5 * spill
 
-    def _own_part(self, moment: Moment, mask: Mask) -> Mask:
+    def _one_body(self, moment: Moment, mask: Mask) -> Mask:
         """Drop islands that lie too far apart to be one object."""
         limit = self.box.padded(0.2 * span(self.box))
 
@@ -167,42 +230,28 @@ class Follower:
 
         if fits(mask) or len(islands := mask.islands()) < 2:
             return mask
-        own, *others = sorted(
-            islands, key=lambda part: -self.likeness(moment, part) * part.area**0.25
-        )
+
+        def claim(part: Mask) -> float:
+            away = math.dist(part.box.center, self.box.center) / span(self.box)
+            return self._hue(moment, part) * part.area**0.25 / (1 + away / 3)
+
+        own, *others = sorted(islands, key=claim, reverse=True)
         for other in others:
             if fits(both := own.joined(other)):
                 own = both
         return own
 
-    def _is_still_it(self, moment: Moment, proposal: Proposal) -> bool:
-        mask = proposal.mask
-        share = mask.area / self.extent.area
-        bins = colours.bins_in(moment.image, mask)
-        if not FAINTEST_SHARE < share < 4 or proposal.quality < 0.2:
-            return False
-        jumped = mask.box.share_within(self.box) < 0.3
-        unsure = proposal.quality < 0.5 or (proposal.presence < 2 and share > 0.6)
-        if (jumped or unsure or share > 1.5) and self.likeness(moment, mask) < 0.6:
-            return False
-        if (
-            jumped or (share < WHOLE_SHARE and self.likeness(moment, mask) < 0.7)
-        ) and self.album.shows_as_other(moment, mask):
-            return False
-        # As an object vanishes, its mask tends to jump to the cover's rim, which has other colours.
-        fading = min(share, self.extent.visibility) < 0.5 or proposal.quality < 0.5
-        return colours.familiar_share(colours.with_shadows(self.colours), bins) > (
-            0.45 if fading else 0.15
-        )
-
-    def _glance(self, moment: Moment) -> bool:
+    def _glance(self, moment: Moment, rivals: Sequence[Mask], patience: float) -> bool:
         start = self.template_box
         found = self.template.find(
             moment.image, self.box.center_x - start.center_x, self.box.center_y - start.center_y
         )
-        if found is None or moment.clock_s - self.segmented_s > self._trust_s(found):
+        if found is None or moment.clock_s - self.segmented_s > patience * self._trust_s(found):
             return False
-        self.extent.move_to(start.moved(found.dx, found.dy))
+        box = start.moved(found.dx, found.dy)
+        if any(box.iou(rival.box) > max(0.3, box.iou(self.box)) for rival in rivals):
+            return False
+        self.extent.move_to(box)
         self.mask = self.template.mask.moved(found.dx, found.dy)
         return True
 
@@ -216,36 +265,26 @@ class Follower:
         if changed > GLANCE_TRUST[1][0] and surprise > 0.08 * span(self.box):
             return 0.0
         travelled = math.hypot(found.dx, found.dy) / span(self.box)
-        return min(trust_s, 0.2) if travelled > 0.5 else trust_s
+        return min(trust_s, 0.2) if travelled > 0.5 or self.odds < SURE_ODDS else trust_s
 
-    def _learn(self, moment: Moment, view: View, proposal: Proposal) -> None:
-        mask, elapsed_s = proposal.mask, moment.clock_s - self.segmented_s
-        self.mask, self.segmented_s = mask, moment.clock_s
-        self.score = (0.9 + 0.1 * proposal.quality) / (1 + math.exp(-1 - max(proposal.presence, 0)))
-        self.template, self.template_box = Template.cut(moment.image, mask), self.box
-        # A poor view in the memory is how a mask creeps onto the cover.
-        if proposal.quality < 0.55 or self.extent.visibility < 0.3 or self.extent.spill(mask) > 0.2:
-            return
-        is_due = self.remembered_s is None or moment.clock_s - self.remembered_s >= MEMORY_STEP_S
-        if is_due or not moment.thorough:
-            memory = moment.segmenter.remember(view, mask, proposal.pointer)
-            self.memories[2:], self.remembered_s = (self.memories[3], memory), moment.clock_s
-        if self.extent.visibility < 0.85 or self.extent.spill(mask) > 0.1:
-            return
-        self.shape = mask
-        weight = blend(elapsed_s, COLOUR_MEMORY_S)
-        self.colours = self.colours + weight * (
-            colours.colours_in(moment.image, mask) - self.colours
+    def _learn(self, moment: Moment, found: Judged) -> None:
+        mask, elapsed_s = found.mask, moment.clock_s - self.segmented_s
+        self.mask, self.segmented_s, self.seen_s = mask, moment.clock_s, moment.clock_s
+        self.odds = min(
+            found.odds, self.odds + blend(elapsed_s, SETTLING_S) * (found.odds - self.odds)
         )
-        around = colours.histogram(colours.bins_around(moment.image, mask))
-        weight = min(blend(elapsed_s, SURROUNDINGS_MEMORY_S), 0.2)
-        self.surroundings = self.surroundings + weight * (around - self.surroundings)
-        if moment.clock_s - self.lasting_s > LASTING_MEMORY_S:
-            self.memories[1], self.lasting_s = self.memories[2], moment.clock_s
-
-
-def window_for(box: Box, moment: Moment) -> Box:
-    """The crop to show the model. It moves in steps, so a resting object gets the same mask."""
-    side = 2 ** (round(4 * math.log2(max(WINDOW_SPANS * span(box), SMALLEST_WINDOW_PX))) / 4)
-    x, y = (round(middle / side * 8) * side / 8 for middle in box.center)
-    return window_around(x, y, side, moment.size)
+        self.template, self.template_box = Template.cut(moment.image, mask), self.box
+        in_view, spill = self.extent.visibility, self.extent.spill(mask)
+        # A poor view in the memory is how a mask creeps onto the cover.
+        if found.odds < SURE_ODDS or found.proposal.quality < 0.55 or in_view < 0.3 or spill > 0.2:
+            return
+        is_whole = in_view >= 0.85 and spill <= 0.1
+        self.memory.add(moment, found.view, found.proposal, is_whole)
+        if moment.clock_s - self.learned_s >= LEARN_EVERY_S:
+            self.identity.learn(found.likeness, is_whole)
+            self.learned_s = moment.clock_s
+        if is_whole:
+            self.shape = mask
+            around = colours.histogram(colours.bins_around(moment.image, mask))
+            weight = min(blend(elapsed_s, SURROUNDINGS_MEMORY_S), 0.2)
+            self.surroundings = self.surroundings + weight * (around - self.surroundings)

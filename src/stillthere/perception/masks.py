@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillthere.core.boxes import Box, Size
+from stillthere.core.polygons import Polygon, corners_of
 
 Pixels = NDArray[Any]
 
@@ -39,7 +41,7 @@ class Mask:
         height, width = self.pixels.shape
         return Box(self.x, self.y, self.x + width, self.y + height)
 
-    @property
+    @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.pixels))
 
@@ -89,6 +91,34 @@ class Mask:
         x1, y1 = min(self.x, other.x), min(self.y, other.y)
         window = Box(x1, y1, max(self.box.x2, other.box.x2), max(self.box.y2, other.box.y2))
         return Mask(x1, y1, self.within(window) + other.within(window) > 0)
+
+    def body_nearest(self, place: Mask) -> Mask:
+        """The island that best covers the place, with those that make one compact thing with it."""
+        islands = self.islands()
+        if len(islands) < 2:
+            return self
+        islands.sort(key=lambda island: (island.shared_area(place), island.area), reverse=True)
+        body = islands[0]
+        for island in islands[1:]:
+            both = body.joined(island)
+            if both.solidity() > 0.7 or island.share_within(place) > 0.5:
+                body = both
+        return body
+
+    def outline(self) -> Polygon:
+        """The corners of the largest island, to within a few per cent of its size."""
+        lines, _ = cv2.findContours(
+            self.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        corners = np.zeros((0, 1, 2))
+        if lines:
+            line = max(lines, key=cv2.contourArea)
+            if cv2.contourArea(line) < 0.7 * self.area:
+                line = cv2.convexHull(np.vstack(lines))
+            corners = cv2.approxPolyDP(line, 0.025 * self.area**0.5, True)
+        if len(corners) < 3:
+            return corners_of(self.box)
+        return tuple((self.x + x + 0.5, self.y + y + 0.5) for x, y in corners[:, 0].tolist())
 
     def inmost_point(self) -> tuple[float, float]:
         padded = np.pad(self.pixels, 1).astype(np.uint8)

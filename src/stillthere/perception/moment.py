@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
-from stillthere.perception.masks import Pixels, snapped
+from stillthere.perception.embedding import Embedder
+from stillthere.perception.masks import Pixels, snapped, window_around
 from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.segmenter import Segmenter, View
 
+WINDOW_SPANS = 3.0
+SMALLEST_WINDOW_PX = 64
 WIDEST_SHARED_VIEW = 2.5
 """In areas of the window that an object would have to itself."""
 
@@ -25,11 +28,21 @@ class Moment:
     step_s: float
     camera: CameraMotion
     segmenter: Segmenter
+    embedder: Embedder
     thorough: bool
     """Ask the model on every frame."""
     views: list[View] = field(default_factory=list)
     neighbours: list[Box] = field(default_factory=list)
     """Objects that a window is widened to take in, so that one pass of the encoder serves all."""
+
+    def view_of(self, place: Box) -> View:
+        return self.view(self.window_for(place), around=place)
+
+    def window_for(self, box: Box) -> Box:
+        """The crop to show the model. It moves in steps, so a resting object gets the same mask."""
+        side = 2 ** (round(4 * math.log2(max(WINDOW_SPANS * span(box), SMALLEST_WINDOW_PX))) / 4)
+        x, y = (round(middle / side * 8) * side / 8 for middle in box.center)
+        return window_around(x, y, side, self.size)
 
     def view(self, window: Box, around: Box) -> View:
         """The window, encoded. One that this frame already has will do if it shows the object."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
-from stillthere.perception.follower import window_for
 from stillthere.perception.masks import Mask, window_around
 from stillthere.perception.moment import Moment, span
 from stillthere.perception.sam.segmenter import Proposal
@@ -28,7 +27,7 @@ def framed(box: Box, margins: list[float] | None) -> Box:
 
 
 def segment_box(moment: Moment, box: Box) -> Proposal:
-    view = moment.segmenter.view(moment.image, window_for(box, moment), PROMPT_SIDE)
+    view = moment.segmenter.view(moment.image, moment.window_for(box), PROMPT_SIDE)
     proposals = moment.segmenter.in_box(view, box)
     if not proposals:
         raise InputError(

@@ -11,45 +11,44 @@ from stillthere.core.boxes import Box
 from stillthere.core.prompts import Prompt
 from stillthere.perception.album import Album, Page
 from stillthere.perception.camera import CameraWatch
-from stillthere.perception.cast import Cast
 from stillthere.perception.clues import Clues
+from stillthere.perception.embedding import Crop
+from stillthere.perception.evidence import Agency
 from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.glance import Template
-from stillthere.perception.hiding import Hiding
+from stillthere.perception.identity import Identity, Prototype
 from stillthere.perception.lookalikes.evidence import Backdrop
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.scout import Refusal, Scout
+from stillthere.perception.lookouts import Visited
 from stillthere.perception.masks import Mask
+from stillthere.perception.memory import MemoryBank
+from stillthere.perception.occluder import Occluder
+from stillthere.perception.occluders import Occluders
+from stillthere.perception.planning import SurveyPlan
 from stillthere.perception.sam.segmenter import Memory
-from stillthere.perception.search import Doubt, Search
-from stillthere.perception.stage import Stage
+from stillthere.perception.search import Search
+from stillthere.perception.shots import ShotWatch
+from stillthere.perception.targets import Meeting, Targets
+from stillthere.perception.tracks import Tracks
+from stillthere.perception.twins import TwinScan
 
-_FOLLOWING = (
-    Album,
-    Page,
-    CameraWatch,
-    Cast,
-    Clues,
-    Doubt,
-    Extent,
-    Follower,
-    Hiding,
-    Mask,
-    Memory,
-    Search,
-    Stage,
-    Template,
-)
+_TUPLES = Box, Agency
+_LOOKS = Album, Page, Crop, Identity, Prototype, Mask, Memory, MemoryBank, Template
+_TARGETS = Clues, Extent, Follower, Meeting, Search, Targets, TwinScan, Visited
+_SCENE = CameraWatch, Occluder, Occluders, Prompt, ShotWatch, SurveyPlan, Tracks
 _GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Scout
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Box, Prompt, *_FOLLOWING, *_GROUPS)}
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (*_TUPLES, *_LOOKS, *_TARGETS, *_SCENE, *_GROUPS)
+}
 
 
 def flatten(value: Any) -> Any:
-    if isinstance(value, Box):
-        return {"kind": "Box", "fields": flatten(value._asdict())}
+    if isinstance(value, _TUPLES):
+        return {"kind": type(value).__name__, "fields": flatten(value._asdict())}
     if is_dataclass(value):
         content = {field.name: getattr(value, field.name) for field in fields(value)}
         return {"kind": type(value).__name__, "fields": flatten(content)}

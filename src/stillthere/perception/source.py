@@ -16,9 +16,9 @@ from stillthere.core.estimates import Estimate
 from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
 from stillthere.core.seam import Snapshot
-from stillthere.core.sightings import FrameSightings
+from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.perception.camera import CameraWatch, rescaled
-from stillthere.perception.cast import Cast
+from stillthere.perception.embedding import find_embedder_weights, open_embedder
 from stillthere.perception.masks import Pixels, resized, shrunk, size_of
 from stillthere.perception.moment import Moment
 from stillthere.perception.prompts import framed, margins_of, segment_box, segment_point
@@ -27,11 +27,12 @@ from stillthere.perception.sam.engines import open_engine
 from stillthere.perception.sam.segmenter import Proposal, Segmenter
 from stillthere.perception.sam.weights import find_weights
 from stillthere.perception.saving import flatten, rebuild
-from stillthere.perception.stage import Stage
+from stillthere.perception.shots import ShotWatch
+from stillthere.perception.tracks import Tracks
 
 QUALITIES = ("default", "best")
 WORKING_SIDE = 1280
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 
 
 def working_side(size: Size) -> int:
@@ -54,13 +55,15 @@ class PixelSource:
         if quality not in QUALITIES:
             raise InputError(f"there is no quality named {quality!r}.\nUse default or best.")
         weights = find_weights(model)
-        self.revisions = {weights.name: weights.revision}
         self._segmenter = Segmenter(open_engine(weights, device))
+        features = find_embedder_weights(model)
+        self._embedder = open_embedder(features)
+        self.revisions = {each.name: each.revision for each in (weights, features)}
         self._thorough = quality == "best"
         self._prompts: list[Prompt] = []
-        self._stage = Stage(Cast(next_id=first_free_id or 1))
+        self._tracks = Tracks(next_id=first_free_id or 1)
         self._margins: dict[int, list[float]] = {}
-        self._camera = CameraWatch()
+        self._camera, self._shots = CameraWatch(), ShotWatch()
         self._last_time: float | None = None
         self._clock_s = 0.0
         for prompt in prompts:
@@ -68,45 +71,40 @@ class PixelSource:
 
     @property
     def next_id(self) -> int:
-        return self._stage.cast.next_id
+        return self._tracks.next_id
 
     def add(self, prompt: Prompt) -> None:
         """Point at one more object, or at a known one anew."""
         self._prompts.append(prompt)
-        self._stage.cast.next_id = max(self._stage.cast.next_id, prompt.id + 1)
+        self._tracks.next_id = max(self._tracks.next_id, prompt.id + 1)
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
         pyramid = Pyramid(self._working_image(frame))
         step_s = 0.0 if self._last_time is None else abs(frame.time - self._last_time)
         self._last_time, self._clock_s = frame.time, self._clock_s + step_s
-        moment = self._moment(
-            pyramid, step_s, self._camera.measure(pyramid, step_s, self._stage.boxes())
-        )
+        is_cut, light = self._shots.measure(pyramid)
+        if is_cut or light:
+            self._camera = CameraWatch()
+        camera = self._camera.measure(pyramid, step_s, self._tracks.boxes())
+        moment = self._moment(pyramid, step_s, camera)
         across, down = _shrinkage(moment, frame)
-        places = {
-            i: belief.box.scaled(across, down) for i, belief in believed.items() if belief.box
+        beliefs = {
+            i: replace(belief, box=belief.box and camera.move_box(belief.box.scaled(across, down)))
+            for i, belief in believed.items()
         }
-        self._stage.step(moment, places)
+        self._tracks.step(moment, beliefs, is_cut, light)
         for prompt in self._prompts:
             proposal = _segment(moment, frame, prompt)
-            self._stage.point_at(moment, prompt.id, proposal, prompt.is_holder)
+            self._tracks.point_at(moment, prompt.id, proposal, prompt.is_holder)
             drawn = prompt.box.scaled(across, down) if prompt.box else proposal.mask.box
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts = []
         sightings = tuple(
-            replace(
-                seen,
-                box=Box(
-                    *map(
-                        float,
-                        framed(seen.box, self._margins.get(seen.id)).scaled(1 / across, 1 / down),
-                    )
-                ),
-            )
-            for seen in self._stage.sightings()
+            _in_full_size(seen, self._margins.get(seen.id), across, down)
+            for seen in self._tracks.sightings()
         )
-        camera = rescaled(moment.camera, 1 / across)
-        return FrameSightings(frame.index, frame.time, frame.size, sightings, camera)
+        camera = rescaled(camera, 1 / across)
+        return FrameSightings(frame.index, frame.time, frame.size, sightings, camera, is_cut)
 
     def outline(self, frame: Frame, prompt: Prompt) -> tuple[Box, list[Pixels]]:
         """What a prompt would select: its box, and its outline as polygons."""
@@ -126,7 +124,8 @@ class PixelSource:
             "version": SNAPSHOT_VERSION,
             "prompts": flatten(self._prompts),
             "margins": flatten(self._margins),
-            "stage": flatten(self._stage),
+            "tracks": flatten(self._tracks),
+            "shots": flatten(self._shots),
             "camera": flatten(self._camera),
             "last_time": self._last_time,
             "clock_s": self._clock_s,
@@ -139,18 +138,29 @@ class PixelSource:
                 f"reads version {SNAPSHOT_VERSION}.\nUpgrade stillthere, or track again."
             )
         self._prompts, self._margins = rebuild(snapshot["prompts"]), rebuild(snapshot["margins"])
-        self._stage, self._camera = rebuild(snapshot["stage"]), rebuild(snapshot["camera"])
+        self._tracks, self._camera = rebuild(snapshot["tracks"]), rebuild(snapshot["camera"])
+        self._shots = rebuild(snapshot["shots"])
         self._last_time, self._clock_s = snapshot["last_time"], snapshot["clock_s"]
 
     def _moment(self, pyramid: Pyramid, step_s: float, camera: CameraMotion) -> Moment:
-        return Moment(pyramid, self._clock_s, step_s, camera, self._segmenter, self._thorough)
+        models = self._segmenter, self._embedder
+        return Moment(pyramid, self._clock_s, step_s, camera, *models, self._thorough)
 
     def _working_image(self, frame: Frame) -> Pixels:
         """The frame at the size of the first one. It is kept, so it must not be the caller's."""
-        last = self._stage.last_image
+        last = self._tracks.last_image
         if last is not None and last.shape != frame.image.shape:
             return resized(frame.image, size_of(last))
         return _shrunk(frame.image)
+
+
+def _in_full_size(
+    seen: Sighting, margins: list[float] | None, across: float, down: float
+) -> Sighting:
+    box = framed(seen.box, margins).scaled(1 / across, 1 / down)
+    corners = ((round(x / across, 1), round(y / down, 1)) for x, y in seen.outline or ())
+    speed = None if seen.speed is None else seen.speed / across
+    return replace(seen, box=Box(*map(float, box)), outline=tuple(corners) or None, speed=speed)
 
 
 def _shrunk(image: Pixels) -> Pixels:

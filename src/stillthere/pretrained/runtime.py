@@ -29,6 +29,14 @@ def onnx_session(graph: str | bytes) -> Any:
     return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
+def weight_bits() -> int:
+    """Without VNNI, x86 sums int8 products in 16 bits, which 8-bit weights can overflow."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return 8
+    present = (feature for feature in range(256) if cv2.checkHardwareSupport(feature))
+    return 8 if "AVX512VNNI" in map(cv2.getHardwareFeatureName, present) else 7
+
+
 def pick_device(device: str) -> str:
     kind = device.partition(":")[0]
     if kind not in ("auto", "cpu", "cuda", "mps"):

@@ -11,6 +11,10 @@ from stillthere.reasoning.cues import chance_of_holding, rise_of, was_redrawn
 from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.geometry import Grip, blend, distance, kept_within, seated, side
 from stillthere.reasoning.mixups import share_among_look_alikes
+from stillthere.reasoning.outlined import weighing
+from stillthere.reasoning.outlined.carrying import carry
+from stillthere.reasoning.outlined.things import things_in
+from stillthere.reasoning.outlined.verdict import as_it_moves, concluded
 from stillthere.reasoning.scene import Scene, View
 from stillthere.reasoning.tracks import Track
 from stillthere.reasoning.verdict import GUESS_TRUST, TRUST, conclude, say_held, say_loose
@@ -49,7 +53,7 @@ class Belief:
     overruled: tuple[int, ...] = ()
     """Those whose claim a person has contradicted."""
     is_gone: bool = False
-    """A person said so."""
+    """A person said so, or the shot has changed."""
     first_box: Box | None = None
     """Where it vanished."""
     last_box: Box | None = None
@@ -57,6 +61,10 @@ class Belief:
     is_guess: bool = False
     """The object has never been seen, so even its size is a guess."""
     estimate: Estimate = LOST
+    stops: list[Box] = field(default_factory=list)
+    """Where it vanished, and where a hand that may have held it paused."""
+    sank: bool = False
+    """It was on its way down when it vanished, as into an open container."""
 
     @property
     def trust(self) -> float:
@@ -76,13 +84,38 @@ class Belief:
             self.first_box = self.first_box and scene.carry(self.first_box)
         if self.held:
             self.held += share_among_look_alikes(self.held, view)
+        if not scene.has_outlines:
+            for held in self.held:
+                self._follow_holder(held, view)
+            return
+        self.stops, things = [scene.carry(stop) for stop in self.stops], things_in(view, self.id)
         for held in self.held:
-            self._follow_holder(held, view)
+            self.lost += VANISHES * carry(held, things.get(held.holder), view)
 
     def weigh(self, view: View) -> None:
         """Take in that the object was not seen on this frame."""
         if self.is_gone:
             return
+        if view.scene.has_outlines:
+            self._weigh_outlines(view)
+        else:
+            self._weigh_boxes(view)
+        if self.estimate.box:
+            self.last_box = self.estimate.box
+            self.first_box = self.first_box or self.last_box
+
+    def _weigh_outlines(self, view: View) -> None:
+        things = things_in(view, self.id)
+        weighing.weigh(self, things, view)
+        self._normalise()
+        for loose in self.loose:
+            loose.estimate = say_loose(loose)
+        for held in self.held:
+            said = say_held(held, self.id, view)
+            held.estimate = as_it_moves(held, said, things.get(held.holder))
+        self.estimate = concluded(self.loose, self.held, self.lost, things)
+
+    def _weigh_boxes(self, view: View) -> None:
         claimants = tuple(
             sighting.id
             for sighting in view.seen.values()
@@ -104,9 +137,6 @@ class Belief:
         for held in self.held:
             held.estimate = say_held(held, self.id, view)
         self.estimate = conclude(self.loose, self.held, self.lost, self.trust)
-        if self.estimate.box:
-            self.last_box = self.estimate.box
-            self.first_box = self.first_box or self.last_box
 
     def remember(self) -> None:
         """Add this frame to each explanation's past, for hindsight."""
@@ -197,7 +227,9 @@ class Belief:
         share, cover = self._best_cover(loose, covers, scene)
         is_claimed = cover is not None and cover.id in claimants
         is_hidden = share >= scene.hiding_share
-        loose.is_outside = not (is_claimed or is_hidden) and _has_left(loose, scene)
+        loose.is_outside = not (is_claimed or is_hidden) and scene.has_left(
+            loose.box, loose.velocity, loose.is_outside
+        )
         if loose.is_outside:
             return
         shoved = 0.0
@@ -317,12 +349,3 @@ class Belief:
             else:
                 kept.append(held)
         self.held = kept
-
-
-def _has_left(loose: Loose, scene: Scene) -> bool:
-    in_picture = scene.share_in_picture(loose.box)
-    if in_picture < 0.5:
-        return True
-    (vx, vy), ahead_s = loose.velocity, 2 * scene.step_s
-    ahead = scene.share_in_picture(loose.box.moved(vx * ahead_s, vy * ahead_s))
-    return in_picture < 1 and (ahead < in_picture or loose.is_outside)

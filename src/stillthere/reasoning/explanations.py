@@ -84,3 +84,9 @@ class Held:
     """The serial of the loose explanation whose place it was picked up from."""
     estimate: Estimate = LOST
     past: Past | None = None
+    speed: float = 0.0
+    """Its holder's over the last few frames, where the source measures that."""
+    stood: Box | None = None
+    """Where its holder last stood."""
+    is_floorless: bool = False
+    """Its holder came down over it, and so leaves it behind when lifted."""

@@ -17,7 +17,7 @@ from stillthere.reasoning.explanations import Held, Loose
 from stillthere.reasoning.geometry import Grip, seated
 from stillthere.reasoning.guesses import never_met
 from stillthere.reasoning.scene import Scene, View
-from stillthere.reasoning.vanishing import at_vanishing
+from stillthere.reasoning.vanishing import at_vanishing, was_sinking
 
 
 class Witness(Protocol):
@@ -28,6 +28,9 @@ class Witness(Protocol):
 
     def settled(self, belief: Belief, truth: Estimate, by_person: bool) -> None:
         """The belief, moved on to this frame, ends because the truth is now known."""
+
+    def cut(self) -> None:
+        """Every belief ends before this frame, and nothing is learned of its truth."""
 
 
 @dataclass(slots=True)
@@ -50,6 +53,8 @@ class Filter:
         told = {c.target: c for c in corrections if c.target in self.targets}
         if told or self.impostors or self.promised:
             self._overrule(seen, told, frame.index)
+        if frame.is_cut:
+            self._begin_shot(witness)
         scene = self.scene
         scene.advance(frame, seen)
         done: Estimates = {}
@@ -73,6 +78,13 @@ class Filter:
         if len(scene.tracks) > len(seen):
             scene.forget_all_but({*self.targets, *self.beliefs})
         return estimates
+
+    def _begin_shot(self, witness: Witness | None) -> None:
+        """No place, motion or holder carries over a cut."""
+        if witness:
+            witness.cut()
+        self.scene.tracks = {}
+        self.beliefs = {target: Belief(target, is_gone=True) for target in self.targets}
 
     def _locate(
         self, object_id: int, view: View, correction: Correction | None, witness: Witness | None
@@ -110,7 +122,9 @@ class Filter:
             places = never_met(self.scene)
             return Belief(object_id, places, serials=len(places), is_guess=True)
         rolls = at_vanishing(track, self.scene)
-        return Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
+        belief = Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
+        belief.sank = was_sinking(track)
+        return belief
 
     def _overrule(self, seen: dict[int, Sighting], told: dict[int, Correction], index: int) -> None:
         """Take out of the sightings what a person has contradicted, and put in what they saw."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ class Scene:
     tells_visibility: bool = False
     whole_pixels: bool = True
     """Whether every object so far first came with a box in whole pixels."""
+    has_outlines: bool = False
+    """Whether the source outlines things, and so says nothing of who holds what."""
 
     @property
     def hiding_share(self) -> float:
@@ -67,6 +69,8 @@ class Scene:
             track.see(sighting, clock, frame.size)
             if sighting.visibility is not None:
                 self.tells_visibility = True
+            if sighting.outline:
+                self.has_outlines = True
 
     def _steps(self, seen: dict[int, Sighting]) -> list[Step]:
         steps = []
@@ -132,9 +136,15 @@ class Scene:
         x1, y1, x2, y2 = map(float, map(round, box))
         if x2 - x1 < 4 or y2 - y1 < 4:
             return estimate
-        state, holders = estimate.state, estimate.holders
-        box = Box(x1, y1, x2, y2)
-        return Estimate(box, state, holders, estimate.confidence, estimate.visibility)
+        return replace(estimate, box=Box(x1, y1, x2, y2))
+
+    def has_left(self, box: Box, velocity: tuple[float, float], was_outside: bool) -> bool:
+        in_picture = self.share_in_picture(box)
+        if in_picture < 0.5:
+            return True
+        (vx, vy), ahead_s = velocity, 2 * self.step_s
+        ahead = self.share_in_picture(box.moved(vx * ahead_s, vy * ahead_s))
+        return in_picture < 1 and (ahead < in_picture or was_outside)
 
     def share_in_picture(self, box: Box) -> float:
         width, height = self.size

@@ -72,8 +72,7 @@ class Smoother:
             rows.append(self._filter.update(frame, self._told.get(frame.index, ()), self))
             self._clocks.append(scene.clock)
             self._cameras.append(scene.camera)
-        for belief, stretch in reversed(list(self._open.values())):
-            self._close(belief, stretch)
+        self.cut()
         targets = self._filter.targets
         for stretch in self._closed:
             for at, estimate in enumerate(self._retell(stretch), stretch.start):
@@ -97,9 +96,16 @@ class Smoother:
         known[1].live.append(belief.estimate)
 
     def settled(self, belief: Belief, truth: Estimate, by_person: bool) -> None:
+        if belief.id not in self._open:  # It shows on the first frame of a shot.
+            return
         _, stretch = self._open.pop(belief.id)
         stretch.truth, stretch.by_person = truth, by_person
         self._close(belief, stretch)
+
+    def cut(self) -> None:
+        for belief, stretch in reversed(list(self._open.values())):
+            self._close(belief, stretch)
+        self._open = {}
 
     def _close(self, belief: Belief, stretch: Stretch) -> None:
         count, stretch.is_guess = len(stretch.live), belief.is_guess

@@ -79,6 +79,15 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     return rolls
 
 
+def was_sinking(track: Track) -> bool:
+    """Whether its last move, within a second or so, was mostly down the picture."""
+    for seconds in (0.25, 1.0):
+        dx, dy, _, slack = track.travel(seconds)
+        if hypot(dx, dy) > slack + 0.4 * side(track.box):
+            return dy > 0.6 * abs(dx)
+    return False
+
+
 def _stopping(loose: Loose, stop_s: float, weight: float, serial: int) -> Loose:
     velocity = loose.velocity if stop_s else (0.0, 0.0)
     return Loose(weight, loose.box, velocity, stop_s, loose.spread, has_rolled=True, serial=serial)

@@ -18,7 +18,7 @@ TRUST = 0.985
 GUESS_TRUST = 0.6
 """What is left of certainty after causes beyond the model, for a seen and a never-seen object."""
 
-OUTSIDE = Estimate(None, State.OUTSIDE)
+OUTSIDE = Estimate(None, State.OUTSIDE, (), 1.0)
 
 
 def conclude(loose: Sequence[Loose], held: Sequence[Held], lost: float, trust: float) -> Estimate:
@@ -26,8 +26,8 @@ def conclude(loose: Sequence[Loose], held: Sequence[Held], lost: float, trust: f
     if lost > GIVE_UP_ABOVE or not (loose or held):
         return LOST
     best = _likeliest(loose, held)
-    if best.box is None:
-        return best if lost < 0.5 else LOST
+    if best.box is None and (lost >= 0.5 or best.state is State.LOST):
+        return LOST
     support = 0.0
     for group in (loose, held):
         for explanation in group:

@@ -110,6 +110,7 @@ class Loop:
                     list(e.holders),
                     e.confidence,
                     e.visibility,
+                    [list(candidate) for candidate in e.candidates],
                 ]
                 for target, e in self._believed.items()
             ],
@@ -119,10 +120,19 @@ class Loop:
         self._source.restore(snapshot["source"])
         self._reasoner.restore(snapshot["reasoner"])
         self._free_id = snapshot["free_id"]
-        self._believed = {
-            target: Estimate(box and Box(*box), State(state), tuple(holders), *shares)
-            for target, box, state, holders, *shares in snapshot["believed"]
-        }
+        self._believed = {target: _estimate(*rest) for target, *rest in snapshot["believed"]}
+
+
+def _estimate(
+    box: Sequence[float] | None,
+    state: str,
+    holders: Sequence[int],
+    confidence: float,
+    visibility: float,
+    candidates: Sequence[tuple[int, float]] = (),
+) -> Estimate:
+    place, chances = Box(*box) if box else None, tuple((i, chance) for i, chance in candidates)
+    return Estimate(place, State(state), tuple(holders), confidence, visibility, chances)
 
 
 def tracked_frame(

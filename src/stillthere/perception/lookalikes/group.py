@@ -122,6 +122,7 @@ class Group:
                 visibility=float(np.clip(self.shares[place, 0] / 0.9, 0.01, 1)),
                 in_front_of=tuple(other for other, there in members if hides[place, there]),
                 might_be=doubts.get(member_id, ()),
+                outline=self.whole_mask(member_id).outline(),
             )
             for member_id, place in members
             if present[place]

@@ -10,7 +10,6 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception.colours import likeness
-from stillthere.perception.follower import window_for
 from stillthere.perception.lookalikes.looks import Portrait, outline_at, resembles
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment
@@ -73,7 +72,7 @@ class Scout:
 
 def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> Mask | None:
     """The mask of the thing in the box, if that looks like the model."""
-    view = moment.view(window_for(box, moment), around=box.grown(0.75))
+    view = moment.view(moment.window_for(box), around=box.grown(0.75))
     proposals = [p for p in moment.segmenter.in_box(view, box) if p.mask.box.iou(box) > 0.6]
     if partly:
         # The box has the model's own proportions, so only a point can show that there is more.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import platform
 import subprocess
 import sys
 import tempfile
@@ -12,12 +11,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
-import cv2
 from numpy.typing import NDArray
 
 from stillthere.core.errors import ModelError
 from stillthere.perception.sam.shapes import FOLLOW_SIDE, GRAPH_VERSION, GRAPHS
-from stillthere.pretrained.runtime import onnx_session, pick_device
+from stillthere.pretrained.runtime import onnx_session, pick_device, weight_bits
 from stillthere.pretrained.weights import Weights
 
 log = logging.getLogger("stillthere")
@@ -69,7 +67,7 @@ def converted(weights: Weights) -> Path:
     """The folder of this model's ONNX graphs, made on first use."""
     from huggingface_hub import cached_assets_path
 
-    bits = _weight_bits()
+    bits = weight_bits()
     key = f"{weights.revision}-{FOLLOW_SIDE}px-int{bits}-v{GRAPH_VERSION}"
     folder = cached_assets_path("stillthere", "sam2", "onnx") / key
     if folder.is_dir():
@@ -93,14 +91,6 @@ def converted(weights: Weights) -> Path:
             if not folder.is_dir():  # otherwise another process got there first
                 raise
     return folder
-
-
-def _weight_bits() -> int:
-    """Without VNNI, x86 sums int8 products in 16 bits, which 8-bit weights can overflow."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return 8
-    present = (feature for feature in range(256) if cv2.checkHardwareSupport(feature))
-    return 8 if "AVX512VNNI" in map(cv2.getHardwareFeatureName, present) else 7
 
 
 class TorchEngine:

@@ -38,6 +38,8 @@ class Proposal:
     presence: float
     """The logit that the object is in view at all."""
     pointer: Pixels
+    stability: float = 1.0
+    """How little the mask changes with the threshold. A chance patch of a table changes much."""
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,20 @@ def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
     """The masks that are not empty, best first."""
     logits, qualities, pointers, presence = outputs
     return [
-        Proposal(mask, float(qualities[index]), float(presence[0]), pointers[index])
+        Proposal(
+            mask,
+            float(qualities[index]),
+            float(presence[0]),
+            pointers[index],
+            _stability(logits[index]),
+        )
         for index in np.argsort(-qualities)
         if (mask := _mask_of(logits[index], view.window))
     ]
+
+
+def _stability(logits: Pixels) -> float:
+    return np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
 
 
 def _mask_of(logits: Pixels, window: Box) -> Mask | None:

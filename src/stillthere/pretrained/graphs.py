@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from stillthere.detection.equations import Floats
 from stillthere.pretrained.runtime import onnx_session
 
 INPUT = "input"
+RUNTIME_DOMAIN = "com.microsoft"
+"""Where ONNX Runtime keeps its fused operations."""
+Floats = NDArray[Any]
 Run = Callable[[Floats], list[Floats]]
 
 
@@ -33,11 +36,14 @@ class Graph:
 
         ends = [described(INPUT, [None] * rank)], list(map(described, outputs))
         graph = helper.make_graph(self._nodes, "stillthere", *ends, self._constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
         session = onnx_session(model.SerializeToString())
         return lambda values: session.run(None, {INPUT: np.ascontiguousarray(values, np.float32)})
 
     def _constant(self, values: Floats) -> str:
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
+        array = np.asarray(values)
+        array = array if array.dtype.kind == "i" else array.astype(np.float32)
+        self._constants.append(numpy_helper.from_array(array, name))
         return name

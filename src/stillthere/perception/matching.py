@@ -1,0 +1,63 @@
+"""Judge one of SAM's masks against what is known of an object."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillthere.perception.evidence import Match, log_odds
+from stillthere.perception.extent import Extent
+from stillthere.perception.identity import Identity, Likeness
+from stillthere.perception.masks import Mask
+from stillthere.perception.moment import Moment
+from stillthere.perception.sam.segmenter import Proposal, View
+
+FAINTEST_SHARE = 0.06
+WIDEST_MARGIN = 0.3
+SURE_ODDS = 2.5
+"""A view with these log odds is safe to learn from."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    view: View
+    proposal: Proposal
+    likeness: Likeness
+    odds: float
+    """The log odds that it shows the object or an exact twin."""
+
+    @property
+    def mask(self) -> Mask:
+        return self.proposal.mask
+
+
+def is_worth_judging(proposal: Proposal, extent: Extent, largest_share: float = 4.0) -> bool:
+    share = proposal.mask.area / extent.area
+    return FAINTEST_SHARE < share < largest_share and proposal.quality > 0.2
+
+
+def judge(
+    moment: Moment,
+    view: View,
+    proposal: Proposal,
+    identity: Identity,
+    area: float,
+    continuity: float = 0.0,
+) -> Judged:
+    """`area` is what the whole object should have."""
+    likeness = identity.compare(moment.embedder, moment.image, proposal.mask)
+    share = proposal.mask.area / area
+    evidence = Match(
+        margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
+        anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
+        colour=likeness.colour,
+        signature=min(likeness.signature, 0.8),
+        quality=proposal.quality,
+        presence=float(np.clip(proposal.presence, -4, 6)),
+        sliver=max(1 - share, 0.0),
+        oversize=max(math.log(share / 1.3), 0.0),
+        continuity=continuity,
+    )
+    return Judged(view, proposal, likeness, log_odds(evidence))

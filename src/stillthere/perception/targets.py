@@ -1,0 +1,200 @@
+"""What was pointed at and its twins, followed together so that no two share one object."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from stillthere.core.boxes import Box
+from stillthere.perception.album import Album
+from stillthere.perception.evidence import chance
+from stillthere.perception.follower import Follower
+from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.moment import Moment, span
+from stillthere.perception.sam.segmenter import Proposal
+from stillthere.perception.search import Find, Search
+from stillthere.perception.twins import NEAR_SPANS, TwinScan, are_alike, learn_scenery, part
+
+MOST_TWINS = 3
+COAST_S = 0.6
+"""For this long a look-alike that went behind another still claims its expected place."""
+KEEP_TWIN_S = 6.0
+TWIN_SPANS_A_SECOND = 3.0
+MEETING_IOU, SAME_IOU = 0.15, 0.6
+
+
+@dataclass
+class Meeting:
+    ids: list[int]
+    overlap: float
+
+
+@dataclass
+class Targets:
+    """All dicts are by id."""
+
+    followers: dict[int, Follower] = field(default_factory=dict)
+    twin_of: dict[int, int] = field(default_factory=dict)
+    scans: dict[int, TwinScan] = field(default_factory=dict)
+    searches: dict[int, Search] = field(default_factory=dict)
+    meetings: list[Meeting] = field(default_factory=list)
+
+    def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
+        there = [i for i in self.twin_of if self.followers[i].box.iou(proposal.mask.box) > 0.4]
+        for known in (object_id, *there):
+            self.drop(known)
+        follower = self.followers[object_id] = Follower.start(moment, proposal)
+        learn_scenery(moment, follower)
+        follower.album.offer(moment, follower.box)
+        if not is_holder:
+            self.scans[object_id] = TwinScan()
+
+    def drop(self, object_id: int) -> None:
+        for twin in [twin for twin, target in self.twin_of.items() if target == object_id]:
+            self.drop(twin)
+        for record in (self.followers, self.twin_of, self.scans, self.searches):
+            record.pop(object_id, None)
+        self.meetings = [meeting for meeting in self.meetings if object_id not in meeting.ids]
+
+    def follow(self, moment: Moment, last_image: Pixels) -> None:
+        last_masks = {i: follower.mask for i, follower in self.followers.items()}
+        for follower in self.followers.values():
+            follower.predict(moment)
+        active = [i for i, mask in last_masks.items() if mask or self._is_coasting(moment, i)]
+        expected = {i: self.followers[i].whole_mask for i in active}
+        if len(active) > 1:
+            moment.neighbours.extend(self.followers[i].box for i in active)
+        for object_id in active:
+            rivals = [expected[i] for i in self._look_alikes(object_id) if i in expected]
+            self.followers[object_id].step(moment, rivals, is_minor=object_id in self.twin_of)
+        self._keep_apart(moment)
+        for object_id, follower in self.followers.items():
+            if follower.mask:
+                self.searches.pop(object_id, None)
+            elif (last := last_masks[object_id]) and object_id not in self.twin_of:
+                self.searches[object_id] = Search.begin(moment, follower, last_image, last.box)
+
+    def after_cut(self, moment: Moment, last_image: Pixels) -> None:
+        for twin in list(self.twin_of):
+            self.drop(twin)
+        self.meetings = []
+        for object_id, follower in self.followers.items():
+            if follower.mask:
+                self.searches[object_id] = Search.begin(moment, follower, last_image, follower.box)
+            self.searches[object_id].after_cut(moment)
+            follower.mask, follower.album = None, Album()
+
+    def seek(
+        self, moment: Moment, object_id: int, place: Box | None, covers: Sequence[Mask]
+    ) -> None:
+        """Look for a hidden one, which is believed to be at `place`."""
+        follower, search = self.followers[object_id], self.searches[object_id]
+        if place:
+            follower.extent.rescale(span(place) / span(follower.box))
+            follower.extent.box = place
+        others = [mask for i in self._look_alikes(object_id) if (mask := self.followers[i].mask)]
+        find = search.run(moment, follower, place, covers, others)
+        if find is None:
+            return
+        if find.is_another:
+            follower.identity.rule_out(find.judged.likeness.patches.inside)
+            return
+        if find.odds <= 0 or self._is_taken(find.judged.mask):
+            return
+        claims = self._claims_of_twins(moment, object_id, find)
+        own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()))
+        if own < 0.5:
+            twin = self.followers[max(claims, key=claims.__getitem__)]
+            twin.take(moment, find.judged, find.judged.mask.box.center)
+            return
+        if search.last_box is None:
+            follower.resize_to(find.judged.mask)
+        follower.take(moment, find.judged, find.hidden_at)
+        follower.odds, follower.lineage = find.odds, follower.lineage * own
+        del self.searches[object_id]
+
+    def find_twins(self, moment: Moment, new_id: Callable[[], int]) -> None:
+        for target, scan in self.scans.items():
+            follower = self.followers[target]
+            if follower.mask is None or follower.extent.visibility < 0.5:
+                continue
+            known = [f.whole_mask for i, f in self.followers.items() if f.mask and i != target]
+            for proposal in scan.run(moment, follower, known):
+                if not self._is_taken(proposal.mask):
+                    twin = new_id()
+                    self.followers[twin], self.twin_of[twin] = (
+                        follower.twin(moment, proposal),
+                        target,
+                    )
+        self._forget_twins(moment)
+
+    def _look_alikes(self, object_id: int) -> list[int]:
+        own, kind = self.followers[object_id], self.twin_of.get(object_id, object_id)
+        return [
+            i
+            for i, other in self.followers.items()
+            if i != object_id and (self.twin_of.get(i, i) == kind or are_alike(own, other))
+        ]
+
+    def _is_coasting(self, moment: Moment, object_id: int) -> bool:
+        is_recent = moment.clock_s - self.followers[object_id].seen_s < COAST_S
+        return is_recent and any(object_id in meeting.ids for meeting in self.meetings)
+
+    def _is_taken(self, mask: Mask) -> bool:
+        return any(f.mask and f.mask.iou(mask) > 0.4 for f in self.followers.values())
+
+    def _keep_apart(self, moment: Moment) -> None:
+        for ids in map(list, itertools.combinations(sorted(self.followers), 2)):
+            one, other = (self.followers[i] for i in ids)
+            overlap = one.box.iou(other.box)
+            meeting = next((meeting for meeting in self.meetings if meeting.ids == ids), None)
+            if not (overlap or meeting) or not (one.mask and other.mask):
+                continue
+            is_alike = ids[1] in self._look_alikes(ids[0])
+            if overlap > MEETING_IOU and is_alike and not meeting:
+                self.meetings.append(meeting := Meeting(ids, overlap))
+            if meeting:
+                meeting.overlap = max(meeting.overlap, overlap)
+                one.learned_s = other.learned_s = moment.clock_s  # A shared view teaches neither.
+            if one.mask.iou(other.mask) > SAME_IOU or (is_alike and overlap > SAME_IOU):
+                min(one, other, key=lambda f: chance(f.odds) * f.extent.visibility).mask = None
+            elif meeting and overlap < MEETING_IOU / 3:
+                self.meetings.remove(meeting)
+                if meeting.overlap > 2 * MEETING_IOU:
+                    part(moment, one, other, meeting.overlap)
+
+    def _claims_of_twins(self, moment: Moment, target: int, find: Find) -> dict[int, float]:
+        """For each twin that is out of sight too, its odds of turning up at this place."""
+        claims = {}
+        for twin in self._look_alikes(target):
+            follower = self.followers[twin]
+            if follower.mask is None and twin in self.twin_of:
+                reach = 1 + TWIN_SPANS_A_SECOND * (moment.clock_s - follower.seen_s)
+                away = math.dist(follower.box.center, find.judged.mask.box.center)
+                claims[twin] = math.exp(-away / span(follower.box) / reach)
+        return claims
+
+    def _forget_twins(self, moment: Moment) -> None:
+        for target in self.scans:
+            own = self.followers[target]
+            away = {
+                twin: math.dist(self.followers[twin].box.center, own.box.center) / span(own.box)
+                for twin, kind in self.twin_of.items()
+                if kind == target
+            }
+            for rank, twin in enumerate(sorted(away, key=away.__getitem__)):
+                follower = self.followers[twin]
+                unseen_s = moment.clock_s - follower.seen_s
+                # One that roams far from a target in view costs much and settles nothing.
+                roams = math.hypot(follower.extent.vx, follower.extent.vy) > span(follower.box)
+                is_idle = own.mask and (
+                    unseen_s > COAST_S or (roams and away[twin] > 2 * NEAR_SPANS)
+                )
+                if rank >= MOST_TWINS or unseen_s > KEEP_TWIN_S or is_idle:
+                    self.drop(twin)
+
+    def masks(self) -> Mapping[int, Mask]:
+        """The whole outlines of those in view."""
+        return {i: f.whole_mask for i, f in self.followers.items() if f.mask}

@@ -1,0 +1,1 @@
+"""How a belief moves on when the source outlines every thing that may hide the object."""

@@ -1,0 +1,40 @@
+"""The chances and rates of the ways in which things hide."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+RATES_FILE = Path(__file__).with_name("rates.json")
+
+
+@dataclass(slots=True)
+class Rates:
+    exposed_s: float
+    """How long an explanation outlives its place being in plain view."""
+    shove_cost: float
+    """Log odds against being one own size away from the predicted place."""
+    pushed_along: float
+    falls: float
+    vanishes: float
+    """The shares of a refuted explanation that go to a leaving cover, a thing below, and nothing."""
+    holds_when_come: float
+    holds_when_dropped_in: float
+    holds_when_rolled_behind: float
+    """That a thing has the object: if it came to it, was entered from above, or from the side."""
+    agent_holds: float
+    agent_beside_container: float
+    """That a hand has it, and what is left of that where a container covers the place too."""
+    lets_go_a_second: float
+    """For a hand that pauses in or over a container."""
+    fall_sizes: float
+    """How far things usually drop, in their own sizes."""
+    left_behind: float
+    """The odds for a thing that turns up where a hand had paused with the object."""
+    confidence_slope: float
+    confidence_bias: float
+    """From the log odds of the explanations that agree to those of being right."""
+
+
+RATES = Rates(**json.loads(RATES_FILE.read_bytes()))

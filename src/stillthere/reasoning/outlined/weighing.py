@@ -1,0 +1,172 @@
+"""Weigh each explanation against the outlines, and pass weight between them.
+
+A place in plain view holds nothing. A cover that stops over the object may take it. A hand lets go
+of what it holds, and that falls into what is below.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import exp
+from typing import TYPE_CHECKING
+
+from stillthere.core.boxes import Box
+from stillthere.reasoning.explanations import Held, Loose, Past
+from stillthere.reasoning.geometry import Grip, blend, distance, side
+from stillthere.reasoning.outlined.rates import RATES
+from stillthere.reasoning.outlined.things import HIDDEN_SHARE, Thing
+from stillthere.reasoning.scene import View
+
+if TYPE_CHECKING:
+    from stillthere.reasoning.belief import Belief
+
+Things = Mapping[int, Thing]
+TOUCHING_SHARE = 0.15
+MOST_STOPS = 4
+
+
+def weigh(belief: Belief, things: Things, view: View) -> None:
+    for thing in things.values():
+        if thing.track.sightings == 1 and belief.stops:
+            _turn_up(belief, thing, things)
+    for held in list(belief.held):
+        if held.holder in things:
+            _let_go(belief, held, things, view.scene.step_s)
+    for loose in belief.loose:
+        _hide(belief, loose, things, view)
+    if not belief.stops and belief.loose:
+        belief.stops = [max(belief.loose, key=lambda loose: loose.weight).box]
+
+
+def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
+    shares = {i: share for i, thing in things.items() if (share := thing.share_of(loose.box))}
+    cover = max(shares, key=lambda i: _claim(things[i], shares[i], loose), default=None)
+    is_hidden = sum(shares.values()) >= HIDDEN_SHARE - 0.1
+    loose.is_outside = not is_hidden and view.scene.has_left(
+        loose.box, loose.velocity, loose.is_outside
+    )
+    if loose.is_outside:
+        return
+    if cover is None or max(shares.values()) < TOUCHING_SHARE:
+        _expose(belief, loose, things, view.scene.step_s)
+        return
+    if not is_hidden:
+        cover = max(shares, key=lambda i: shares[i] * things[i].room_for(loose.box) ** 0.2)
+        _shove(belief, loose, things[cover], things)
+        shares[cover] = things[cover].share_of(loose.box)
+    # A doubtful thing may be bare floor, and then the place is in plain view.
+    doubt = 1 - max(things[i].seen.score for i in shares if shares[i] >= shares[cover] / 2)
+    _expose(belief, loose, things, view.scene.step_s * max(doubt - 0.3, 0.0))
+    loose.cover, loose.exposed_s = cover, 0.0
+    loose.offers = {i: chance for i, chance in loose.offers.items() if i in shares}
+    containers = max(
+        shares[i] * (1 - things[i].agency) * things[i].room_for(loose.box) for i in shares
+    )
+    for holder in sorted(shares, key=lambda i: things[i].agency):
+        thing = things[holder]
+        chance = _chance_of_holding(belief, loose, thing, containers) * min(shares[holder] / 0.7, 1)
+        offered = loose.offers.get(holder, 0.0)
+        if chance > offered:
+            weight = loose.weight * (chance - offered) / (1 - offered)
+            loose.weight, loose.offers[holder] = loose.weight - weight, chance
+            _give(belief, thing, weight, loose.box, loose.past, is_lid=_came(loose, thing) > 0.5)
+
+
+def _claim(thing: Thing, share: float, loose: Loose) -> float:
+    """Which of several things to name as the cover: a container before the hand on it."""
+    return min(share, 0.7) * (1.5 - thing.agency) * thing.seen.score + 0.1 * (
+        thing.id == loose.cover
+    )
+
+
+def _came(loose: Loose, thing: Thing) -> float:
+    """From 0 to 1: whether the thing came to the object, and not the object to the thing."""
+    if thing.seen.arrived is not None:
+        return min(max((thing.seen.arrived - 0.15) / 0.35, 0.0), 1.0)
+    return float(
+        not loose.has_rolled or thing.track.travel(0.5).sure_distance > side(loose.box) / 4
+    )
+
+
+def _chance_of_holding(belief: Belief, loose: Loose, thing: Thing, containers: float) -> float:
+    entered = RATES.holds_when_dropped_in if belief.sank else RATES.holds_when_rolled_behind
+    container = entered + _came(loose, thing) * (RATES.holds_when_come - entered)
+    agent = RATES.agent_holds * (1 - containers * (1 - RATES.agent_beside_container))
+    chance = container + thing.agency * (agent - container)
+    is_timed = thing.track.sightings > 1
+    return chance * thing.settled(loose.velocity) * thing.room_for(loose.box) * is_timed
+
+
+def _expose(belief: Belief, loose: Loose, things: Things, seconds: float) -> None:
+    refuted = loose.weight * (1 - exp(-seconds / RATES.exposed_s))
+    loose.weight -= refuted
+    loose.cover, loose.exposed_s = None, loose.exposed_s + seconds
+    _refute(belief, refuted, loose, things)
+
+
+def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
+    """Move it back behind its cover, at a cost."""
+    before, loose.box = loose.box, cover.tucked_in(loose.box)
+    way = distance(before, loose.box) / (side(before) + 4 * loose.spread)
+    # Where it vanished is known only roughly, so the first move costs little.
+    cost = RATES.shove_cost if loose.cover == cover.id else 1.0
+    refuted = loose.weight * min(1 - exp(-cost * way), 0.95)
+    loose.weight -= refuted
+    if loose.cover == cover.id and not any(loose.velocity):
+        along = RATES.pushed_along * cover.room_for(before)
+        _give(belief, cover, refuted * along, loose.box, loose.past, _came(loose, cover) > 0.5)
+    _refute(belief, refuted, loose, {i: thing for i, thing in things.items() if thing is not cover})
+
+
+def _refute(belief: Belief, weight: float, loose: Loose, things: Things) -> None:
+    belief.lost += RATES.vanishes * weight
+    for thing in things.values():
+        _give(belief, thing, weight * RATES.falls * thing.catches(loose.box), loose.box, loose.past)
+
+
+def _let_go(belief: Belief, held: Held, things: Things, seconds: float) -> None:
+    holder = things[held.holder]
+    pauses = holder.agency * holder.settled()
+    if pauses > 0.3 and held.weight > 0.1 and all(s.iou(held.box) < 0.3 for s in belief.stops):
+        belief.stops = [*belief.stops[:1], *belief.stops[1:][2 - MOST_STOPS :], held.box]
+    for thing in things.values():
+        if thing is not holder:
+            rate = RATES.lets_go_a_second * pauses * thing.catches(held.box)
+            weight = held.weight * (1 - exp(-rate * seconds))
+            held.weight -= weight
+            _give(belief, thing, weight, held.box, held.past)
+
+
+def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
+    """A thing is first seen. If it stands where a hand had the object, it likely has it now."""
+    free = belief.lost + sum(loose.weight for loose in belief.loose if loose.cover is None)
+    for held in belief.held:
+        free += held.weight * (things[held.holder].agency if held.holder in things else 0.5)
+    stop = max(belief.stops, key=lambda stop: thing.catches(stop) + thing.share_of(stop))
+    fit = (
+        thing.catches(stop)
+        * (0.3 + 0.7 * thing.share_of(stop))
+        * (0.3 + 0.7 * (thing.seen.arrived or 0))
+    )
+    explanations: list[Loose | Held] = [*belief.loose, *belief.held]
+    past = max(explanations, key=lambda each: each.weight, default=None)
+    _give(belief, thing, RATES.left_behind * free * fit, stop, past and past.past)
+
+
+def _give(
+    belief: Belief, thing: Thing, weight: float, box: Box, past: Past | None, is_lid: bool = False
+) -> None:
+    """Add weight to the explanation that this thing holds the object, at about this place."""
+    if weight < 1e-5:
+        return
+    held = next((held for held in belief.held if held.holder == thing.id), None)
+    if held is None:
+        box = thing.tucked_in(box)
+        held = Held(0.0, box, thing.id, Grip.of(box, thing.seen.box), box, stood=thing.seen.box)
+        belief.held.append(held)
+    elif weight > 0.05 * held.weight:
+        held.box = thing.tucked_in(blend(held.box, box, weight / (weight + held.weight)))
+        held.grip = Grip.of(held.box, thing.seen.box)
+    if weight > held.weight:
+        held.past, held.is_floorless = past, is_lid and not belief.sank
+    held.weight += weight
