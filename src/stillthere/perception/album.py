@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box
-from stillthere.perception.glance import TEMPLATE_PX, Template
 from stillthere.perception.flow import PATCH, changed_share
+from stillthere.perception.glance import TEMPLATE_PX, Template
 from stillthere.perception.masks import Mask, Pixels, crop, resized
 from stillthere.perception.moment import Moment
 

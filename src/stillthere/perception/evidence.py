@@ -23,14 +23,17 @@ class Match(NamedTuple):
     """How much nearer its patches are to the object's than to everything else's."""
     anchored_margin: float
     """The same from its trusted views alone, which a creeping mask cannot spoil."""
+    cosine: float
+    """To its own patches. A thing that is like nothing known has a margin of zero too."""
     colour: float
     signature: float
     """How much it shows of the trusted colours that tell the object from what is beside it."""
     quality: float
     presence: float
-    """SAM's own two opinions."""
-    sliver: float
-    """From 0 to 1: how much of the object's usual area is missing."""
+    absence: float
+    """SAM's own opinions. The last is how far its presence falls short of the usual."""
+    misshapen: float
+    """For a stranger in full view: how unlike the object's outlines its own is."""
     oversize: float
     """The logarithm of how many times too large it is."""
     continuity: float
@@ -46,6 +49,8 @@ class Agency(NamedTuple):
     """Whether it reaches in from outside the picture."""
     concavity: float
     arrived: float
+    smallness: float
+    """From 0 to 1. What is hardly larger than the target is a finger sooner than a container."""
 
 
 class Objectness(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
+from stillthere.core.polygons import Point
 from stillthere.core.sightings import Sighting
 from stillthere.perception import colours
 from stillthere.perception.album import Album
@@ -15,9 +16,9 @@ from stillthere.perception.extent import WHOLE_SHARE, Extent
 from stillthere.perception.glance import Glance, Template
 from stillthere.perception.identity import Identity
 from stillthere.perception.masks import Mask, Pixels
-from stillthere.perception.matching import SURE_ODDS, Judged, is_worth_judging, judge
+from stillthere.perception.matching import STRANGER_ODDS, SURE_ODDS, Judged, is_worth_judging, judge
 from stillthere.perception.memory import MemoryBank
-from stillthere.perception.moment import Moment, blend, span
+from stillthere.perception.moment import Moment, blend, edges_touched, span
 from stillthere.perception.partition import own_share
 from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.shots import Light
@@ -25,6 +26,7 @@ from stillthere.perception.shots import Light
 GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
 MINOR_PATIENCE = 3.0
+PASSING_ODDS = 3.0
 LEAST_PRESENCE = -1.0
 LEARN_EVERY_S = 0.25
 SURROUNDINGS_MEMORY_S = 1.0
@@ -53,6 +55,8 @@ class Follower:
     lineage: float = 1.0
     """The probability that it was never exchanged for a twin, which no look can restore."""
     album: Album = field(default_factory=Album)
+    prior: float | None = None
+    """While a return is on trial: the log odds of its place. It learns nothing until it passes."""
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -107,10 +111,6 @@ class Follower:
             else [whole]
         )
 
-    def predict(self, moment: Moment) -> None:
-        self.extent.predict(moment)
-        self.album.follow_camera(moment)
-
     def step(self, moment: Moment, rivals: Sequence[Mask] = (), is_minor: bool = False) -> None:
         """Find it on this frame. `rivals` are the expected places of its look-alikes.
 
@@ -123,16 +123,12 @@ class Follower:
             self._segment(moment, rivals)
         if self.mask:
             self.seen_s = moment.clock_s
-            if self.extent.visibility > WHOLE_SHARE and not is_minor:
+            if self.extent.visibility > WHOLE_SHARE and not is_minor and self.prior is None:
                 self.album.offer(moment, self.box)
 
     def relight(self, moment: Moment, light: Light) -> None:
         self.identity.relight(moment.embedder, light)
         self.surroundings = colours.histogram(colours.bins_around(moment.image, self.whole_mask))
-
-    def resize_to(self, mask: Mask) -> None:
-        """Another shot may show it at any size."""
-        self.extent, self.shape = Extent.of(mask), mask
 
     def look(
         self, moment: Moment, place: Box, rivals: Sequence[Mask] = ()
@@ -150,20 +146,24 @@ class Follower:
         shares = ((p, own_share(p.mask, expected, rivals)) for p in proposals)
         return view, [replace(p, mask=self._one_body(moment, own)) for p, own in shares if own]
 
-    def take(self, moment: Moment, found: Judged, hidden_at: tuple[float, float]) -> None:
-        """Go on from a mask that a search found."""
-        self.extent.come_back(moment, found.mask, self.shape, self.surroundings, hidden_at)
-        self.segmented_s, self.odds = moment.clock_s, found.odds
-        self._learn(moment, found)
+    def on_trial(self, moment: Moment, find: Judged, prior: float, hidden_at: Point) -> Follower:
+        """A copy that goes on from a mask that a search found. This one stays as it is."""
+        trial = replace(self, extent=replace(self.extent), prior=prior, odds=find.odds + prior)
+        trial.extent.come_back(moment, find.mask, self.shape, self.surroundings, hidden_at)
+        trial.segmented_s = moment.clock_s
+        trial._learn(moment, replace(find, odds=trial.odds))
+        return trial
 
     def without_spill(self, moment: Moment, view: View, found: Proposal) -> Proposal:
         """Memory can take in a thing that touches the object. A point on it tells them apart."""
+        if self.identity.rarity(moment.colours) > 0.5:
+            found = replace(found, mask=self.identity.trimmed(moment.image, found.mask))
         spill = self.extent.spill(found.mask)
         if spill < 0.15:
             return found
         core = found.mask.inmost_point()
         parts = moment.segmenter.at_point(view, *core)
-        if spill > 0.5:
+        if spill > 0.5 and self.mask and self.prior is None:
             usual = Box.around(*core, self.extent.width, self.extent.height)
             parts += moment.segmenter.in_box(view, usual)[:1]
         for part in parts:
@@ -210,12 +210,20 @@ class Follower:
             proposal = self.without_spill(moment, view, proposal)
             on_course = proposal.mask.box.share_within(self.box.grown(1.2))
             continuity = on_course * min(2 * self.extent.visibility, 1.0)
-            found = judge(moment, view, proposal, self.identity, self.extent.area, continuity)
+            found = self._judge(moment, view, proposal, continuity)
             if found.odds > 0 and (
                 on_course > 0.3 or not self.album.shows_as_other(moment, found.mask)
             ):
                 return found
         return None
+
+    def _judge(self, moment: Moment, view: View, proposal: Proposal, continuity: float) -> Judged:
+        if self.prior is None:
+            return judge(moment, view, proposal, self.identity, self.extent.area, continuity)
+        is_stranger = self.prior < STRANGER_ODDS
+        area = max(self.shape.area, self.extent.area) if not is_stranger else self.shape.area
+        found = judge(moment, view, proposal, self.identity, area, continuity / 4, is_stranger)
+        return replace(found, odds=found.odds + self.prior)
 
     def _merit(self, proposal: Proposal) -> float:
         spill = min(self.extent.spill(proposal.mask), 1)
@@ -275,6 +283,12 @@ class Follower:
         )
         self.template, self.template_box = Template.cut(moment.image, mask), self.box
         in_view, spill = self.extent.visibility, self.extent.spill(mask)
+        is_cut_off = any(edges_touched(mask.box, moment.picture)) and in_view < WHOLE_SHARE
+        if self.prior is not None:
+            self.odds = found.odds
+            if found.odds < PASSING_ODDS or (is_cut_off and self.prior < STRANGER_ODDS):
+                return
+            self.prior = None
         # A poor view in the memory is how a mask creeps onto the cover.
         if found.odds < SURE_ODDS or found.proposal.quality < 0.55 or in_view < 0.3 or spill > 0.2:
             return

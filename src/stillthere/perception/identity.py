@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from stillthere.perception import colours
 from stillthere.perception.embedding import Crop, Embedder, Patches, nearest
-from stillthere.perception.masks import Mask, Pixels
+from stillthere.perception.masks import Mask, Pixels, crop
 from stillthere.perception.shots import Light
 
 RECENT_VIEWS = 4
@@ -24,6 +25,8 @@ MOST_OTHERS = 1000
 OWN_COSINE = 0.72
 """A patch this near to the object's own may be a twin's, or a part that the mask missed."""
 KNOWN_COSINE = 0.8
+TRIM_PX = 40
+FOREIGN_ODDS = 20.0
 FOREIGN_MARGIN = -0.05
 TRUSTED_MARGIN, TRUSTED_SIGNATURE = -0.08, 0.8
 
@@ -93,6 +96,37 @@ class Identity:
             view, patches, cosines, cosines - foreign, anchored_margin, colour, signature
         )
 
+    def trimmed(self, image: Pixels, mask: Mask) -> Mask:
+        """The mask, less any large part in a neighbour's colours that the object never had.
+
+        SAM tends to take in the fingers that hold a thing, and then to follow them without it.
+        """
+        box = mask.box
+        scale = min(TRIM_PX / box.area**0.5, 1.0)
+        size = max(round(box.width * scale), 1), max(round(box.height * scale), 1)
+        bins, inside = colours.bins_of(colours.lab(crop(image, box, size))), mask.within(box, size) > 0.5
+        trusted = np.max([each.colours for each in (*self.anchors, *self.older)], axis=0)
+        beside = colours.histogram(colours.bins_around(image, mask))
+        own = colours.with_shadows(trusted)[bins]
+        is_foreign = (inside & (beside[bins] > FOREIGN_ODDS * own + 1e-4)).astype(np.uint8)
+        foreign = cv2.morphologyEx(is_foreign, cv2.MORPH_OPEN, np.ones((3, 3)))
+        if not 0.15 * inside.sum() < foreign.sum() < 0.75 * inside.sum():
+            return mask
+        kept = cv2.morphologyEx(inside * (1 - is_foreign), cv2.MORPH_OPEN, np.ones((2, 2)))
+        kept = cv2.resize(kept * np.uint8(255), mask.pixels.shape[::-1]) > 127
+        return Mask.tight(kept & mask.pixels, mask.x, mask.y) or mask
+
+    def rarity(self, scene: Pixels) -> float:
+        """From 0 to 1: how seldom its colours are found elsewhere in a scene."""
+        own = self.anchors[-1].colours
+        return float(np.clip(2.5 * (own * own / (own + 3 * scene + 1e-9)).sum() - 0.75, 0, 1))
+
+    def misshapen(self, mask: Mask) -> float:
+        """From 0 to 1: how far its outline is from all trusted ones, however it is turned."""
+        known = (_fullness(each.view.inside > 127) for each in (*self.anchors, *self.older))
+        gap = min(abs(_fullness(mask.pixels) - fullness) for fullness in known)
+        return float(np.clip(8 * (gap - 0.07), 0, 1))
+
     def learn(self, likeness: Likeness, is_whole: bool) -> None:
         """Keep a sure view, less the patches that a mask took from a neighbour."""
         own = Prototype(likeness.view, likeness.patches.inside[likeness.margins > FOREIGN_MARGIN])
@@ -127,6 +161,13 @@ class Identity:
 
 def _patches_of(views: list[Prototype]) -> Pixels:
     return np.vstack([view.patches for view in views]) if views else np.zeros((0, 0))
+
+
+def _fullness(pixels: Pixels) -> float:
+    """The share of the tightest tilted rectangle that a shape fills."""
+    points = np.argwhere(pixels).astype(np.float32)
+    _, (width, height), _ = cv2.minAreaRect(points) if len(points) else (0, (0, 0), 0)
+    return len(points) / (width + 1) / (height + 1)
 
 
 def _signature(own: Pixels, shown: Pixels, beside: Pixels) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
 from stillthere.perception.embedding import CONTEXT
-from stillthere.perception.follower import Follower
 from stillthere.perception.flow import PATCH, changed_share
+from stillthere.perception.follower import Follower
 from stillthere.perception.masks import Mask, Pixels, crop, resized
 from stillthere.perception.moment import Moment
 
@@ -58,7 +58,11 @@ def resembling_places(
     small = small[y1:y2, x1:x2]
     if min(small.shape[:2]) < 3:
         return []
-    likeness = np.maximum(_blobs(small, follower, shrink), _patterns(small, follower, shrink))
+    identity = follower.identity
+    views = [identity.anchors[-1], *identity.recent[-1:]]
+    side = max(round(CONTEXT * max(extent.width, extent.height) * shrink), 3)
+    patterns = (_pattern(small, each.view.pixels, side) for each in views)
+    likeness = np.max([_blobs(small, follower, shrink), *patterns], axis=0)
     found: list[Box] = []
 
     def blank(box: Box) -> None:
@@ -87,11 +91,8 @@ def _blobs(small: Pixels, follower: Follower, shrink: float) -> Pixels:
     return 1.2 * (middle - wide)
 
 
-def _patterns(small: Pixels, follower: Follower, shrink: float) -> Pixels:
-    """Correlation with its last sure view, scaled so that chance likeness stays under the bar."""
-    identity, extent = follower.identity, follower.extent
-    view = (identity.recent or identity.anchors)[-1].view.pixels
-    side = max(round(CONTEXT * max(extent.width, extent.height) * shrink), 3)
+def _pattern(small: Pixels, view: Pixels, side: int) -> Pixels:
+    """Correlation with a view of it, scaled so that a chance likeness stays under the bar."""
     if side >= min(small.shape[:2]):
         return np.zeros(small.shape[:2], np.float32)
     fits = cv2.matchTemplate(small, resized(view, (side, side)), cv2.TM_CCOEFF_NORMED)

@@ -110,7 +110,7 @@ class Mask:
         lines, _ = cv2.findContours(
             self.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
-        corners = np.zeros((0, 1, 2))
+        corners: Pixels = np.zeros((0, 1, 2))
         if lines:
             line = max(lines, key=cv2.contourArea)
             if cv2.contourArea(line) < 0.7 * self.area:

@@ -16,6 +16,8 @@ from stillthere.perception.sam.segmenter import Proposal, View
 
 FAINTEST_SHARE = 0.06
 WIDEST_MARGIN = 0.3
+USUAL_PRESENCE = 2.5
+STRANGER_ODDS = -1.0
 SURE_ODDS = 2.5
 """A view with these log odds is safe to learn from."""
 
@@ -45,18 +47,22 @@ def judge(
     identity: Identity,
     area: float,
     continuity: float = 0.0,
+    is_stranger: bool = False,
 ) -> Judged:
-    """`area` is what the whole object should have."""
+    """`area` is what the whole object should have. A stranger did not come out of its cover."""
     likeness = identity.compare(moment.embedder, moment.image, proposal.mask)
     share = proposal.mask.area / area
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
+        cosine=min(float(likeness.cosines.mean()), 0.6),
         colour=likeness.colour,
-        signature=min(likeness.signature, 0.8),
+        # Colours that the whole scene has, as all do in grey, cannot speak for it.
+        signature=min(likeness.signature, 0.5 + 0.3 * identity.rarity(moment.colours)),
         quality=proposal.quality,
         presence=float(np.clip(proposal.presence, -4, 6)),
-        sliver=max(1 - share, 0.0),
+        absence=max(USUAL_PRESENCE - proposal.presence, 0.0),
+        misshapen=identity.misshapen(proposal.mask) if is_stranger and share > 0.7 else 0.0,
         oversize=max(math.log(share / 1.3), 0.0),
         continuity=continuity,
     )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
+from stillthere.perception import colours
 from stillthere.perception.embedding import Embedder
 from stillthere.perception.masks import Pixels, snapped, window_around
 from stillthere.perception.pyramid import Pyramid
@@ -59,6 +61,12 @@ class Moment:
                 widened = both
         self.views.append(self.segmenter.view(self.image, widened))
         return self.views[-1]
+
+    @cached_property
+    def colours(self) -> Pixels:
+        """Of the whole picture."""
+        small = self.pyramid.shrunk(min(80 / max(self.size), 1))
+        return colours.histogram(colours.bins_of(colours.lab(small)))
 
     @property
     def image(self) -> Pixels:

@@ -41,6 +41,7 @@ class Occluder:
     born_s: float
     segmented_s: float
     arrived: float
+    smallness: float
     agent_odds: float
     objectness: float
     speed: float | None = None
@@ -61,6 +62,7 @@ class Occluder:
             born_s=moment.clock_s,
             segmented_s=moment.clock_s,
             arrived=found.arrived,
+            smallness=found.smallness,
             agent_odds=found.agent_odds,
             objectness=found.objectness,
         )
@@ -147,7 +149,7 @@ class Occluder:
     def _take(self, moment: Moment, found: Judged, elapsed_s: float) -> None:
         mask, extent = found.mask, self.extent
         self.mask, self.pixels = mask, crop(moment.image, mask.box, PATCH)
-        now = agent_odds(moment, mask, found.likeness.patches.inside, self.arrived)
+        now = agent_odds(moment, mask, found.likeness.patches.inside, self.arrived, self.smallness)
         self.agent_odds += blend(min(elapsed_s, AGENCY_S), AGENCY_S) * (now - self.agent_odds)
         extent.pliant = self.agency > 0.5
         extent.unsized_s = max(extent.unsized_s, elapsed_s)

@@ -12,9 +12,10 @@ from stillthere.perception.lookouts import Visited, resembling_places
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import Judged, is_worth_judging, judge
 from stillthere.perception.moment import Moment, span
+from stillthere.perception.sam.segmenter import Proposal, View
 
 TOUCHING_SPANS = 0.3
-NEAR_ODDS, UNPLACED_ODDS, FAR_ODDS = -0.7, -2.0, -3.5
+NEAR_ODDS, UNPLACED_ODDS, FAR_ODDS = -0.7, -2.0, -3.2
 """The prior log odds of a return: by its hiding place, when that is unknown, and far from it."""
 EAGER_S = 0.3
 LOOKS_A_SECOND, SAVED_LOOKS = 5.0, 5.0
@@ -48,6 +49,8 @@ class Search:
     visited: Visited = field(default_factory=Visited)
     routine_looks: int = 0
     ration: float = SAVED_LOOKS
+    tried_s: float = 0.0
+    """When the last find went on trial."""
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
@@ -70,6 +73,7 @@ class Search:
         place: Box | None,
         covers: Sequence[Mask],
         others: Sequence[Mask],
+        is_lost: bool,
     ) -> Find | None:
         """`place` is where it is believed to be, and `others` are its look-alikes in view."""
         self.last_box = self.last_box and moment.camera.move_box(self.last_box)
@@ -84,43 +88,43 @@ class Search:
         spot = self.clues.best(moment, follower, near, known)
         if self.ration < 1 and not moment.thorough:
             return None
-        if spot is None and self._routine_look_is_due(moment):
-            spot = self._routine_spot(moment, follower, place, known)
+        if self._routine_look_is_due(moment) and not (spot and self.clues.are_telling):
+            spot = self._routine_spot(moment, follower, place, known) or spot
+        elif not self.clues.are_telling and self.ration < 2:
+            return None
         if spot is None:
             return None
-        self.looked_s, self.ration = moment.clock_s, max(self.ration - 1, 0.0)
+        self.ration = max(self.ration - 1, 0.0)
         self.visited.note(moment, spot)
         self.clues.dismiss(spot.grown(1.5))
-        found = self._judged(moment, follower, spot, others)
-        if found is None:
+        view, proposal = self._outlined(moment, follower, spot, others)
+        if proposal is None:
             return None
-        seen = found.mask.box
+        seen = proposal.mask.box
         surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
         touched = [cover for cover in covers if cover.shared_area(surroundings)]
         is_near = bool(touched) or any(box.contains(*seen.center) for box in close)
-        prior = NEAR_ODDS if is_near else FAR_ODDS if covers and place else UNPLACED_ODDS
+        prior = NEAR_ODDS if is_near else UNPLACED_ODDS if is_lost else FAR_ODDS
+        area = follower.extent.area if self.last_box else proposal.mask.area
+        found = judge(moment, view, proposal, follower.identity, area, is_stranger=not is_near)
         towards = touched[0].box if touched else seen
         if place and seen.share_within(place.grown(1.3)) > 0.8:
             towards = place
-        is_another = follower.album.shows_as_other(moment, found.mask)
+        is_another = found.odds > -2 and follower.album.shows_as_other(moment, found.mask)
         return Find(found, prior, towards.center, is_another)
 
-    def _judged(
+    def _outlined(
         self, moment: Moment, follower: Follower, spot: Box, others: Sequence[Mask]
-    ) -> Judged | None:
+    ) -> tuple[View, Proposal | None]:
         view, proposals = follower.look(moment, spot, others)
         for proposal in proposals:
             is_taken = any(proposal.mask.share_within(other) > 0.5 for other in others)
-            if not is_taken and is_worth_judging(
-                proposal, follower.extent, 4 if self.last_box else 12
-            ):
-                area = follower.extent.area
-                if self.last_box:
-                    proposal = follower.without_spill(moment, view, proposal)
-                else:
-                    area = proposal.mask.area
-                return judge(moment, view, proposal, follower.identity, area)
-        return None
+            fits = is_worth_judging(proposal, follower.extent, 4 if self.last_box else 12)
+            if fits and not is_taken:
+                return view, follower.without_spill(
+                    moment, view, proposal
+                ) if self.last_box else proposal
+        return view, None
 
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so other places get a look now and then."""
@@ -133,9 +137,9 @@ class Search:
         self, moment: Moment, follower: Follower, place: Box | None, known: Sequence[Box]
     ) -> Box | None:
         """By turns its believed place and whatever resembles it, if they have changed."""
-        self.routine_looks += 1
+        self.routine_looks, self.looked_s = self.routine_looks + 1, moment.clock_s
         expected = [place or self.last_box or follower.box]
-        if self.routine_looks % 2 and self.visited.is_news(moment, expected[0]):
+        if self.routine_looks % 3 == 1 and self.visited.is_news(moment, expected[0]):
             return expected[0]
         alike = resembling_places(moment, follower, moment.picture, known, MOST_SPOTS)
         return next(

@@ -44,6 +44,7 @@ class Candidate:
     hides: float
     """The share of the hidden object that it would cover."""
     arrived: float
+    smallness: float
     agent_odds: float
     objectness: float
     merit: float
@@ -163,14 +164,17 @@ def _candidate(
     doublings = min(math.log2(mask.area / places[0].area), 2.5)
     size = 0.08 * doublings * (0.5 + 0.5 * compact) if doublings > 0 else 0.15 * doublings
     merit = proposal.quality + 0.5 * hides + size + 0.05 * compact + 0.4 * objectness
-    odds = agent_odds(moment, mask, patches, arrived)
-    return Candidate(proposal, hides, arrived, odds, objectness, merit)
+    smallness = min(max(2.3 - math.log2(mask.area / places[0].area), 0.0), 1.0)
+    odds = agent_odds(moment, mask, patches, arrived, smallness)
+    return Candidate(proposal, hides, arrived, smallness, odds, objectness, merit)
 
 
-def agent_odds(moment: Moment, mask: Mask, patches: Pixels, arrived: float) -> float:
+def agent_odds(
+    moment: Moment, mask: Mask, patches: Pixels, arrived: float, smallness: float
+) -> float:
     """The log odds that a mask with these patches is of a hand or a gripper."""
     at_edge, concavity = any(edges_touched(mask.box, moment.picture)), min(1 - mask.solidity(), 0.4)
-    return log_odds(Agency(probe("hand", patches), float(at_edge), concavity, arrived))
+    return log_odds(Agency(probe("hand", patches), float(at_edge), concavity, arrived, smallness))
 
 
 def _runs_out_of(box: Box, window: Box, picture: Box) -> bool:

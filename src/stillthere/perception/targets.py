@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from stillthere.core.boxes import Box
+from stillthere.core.estimates import Estimate, State
+from stillthere.core.sightings import Sighting
 from stillthere.perception.album import Album
 from stillthere.perception.evidence import chance
+from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, span
@@ -18,6 +20,7 @@ from stillthere.perception.search import Find, Search
 from stillthere.perception.twins import NEAR_SPANS, TwinScan, are_alike, learn_scenery, part
 
 MOST_TWINS = 3
+LONGEST_TRIAL_S = 2.0
 COAST_S = 0.6
 """For this long a look-alike that went behind another still claims its expected place."""
 KEEP_TWIN_S = 6.0
@@ -39,6 +42,8 @@ class Targets:
     twin_of: dict[int, int] = field(default_factory=dict)
     scans: dict[int, TwinScan] = field(default_factory=dict)
     searches: dict[int, Search] = field(default_factory=dict)
+    trials: dict[int, Follower] = field(default_factory=dict)
+    """Returns that are not yet sure. The search goes on meanwhile."""
     meetings: list[Meeting] = field(default_factory=list)
 
     def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
@@ -54,14 +59,15 @@ class Targets:
     def drop(self, object_id: int) -> None:
         for twin in [twin for twin, target in self.twin_of.items() if target == object_id]:
             self.drop(twin)
-        for record in (self.followers, self.twin_of, self.scans, self.searches):
+        for record in (self.followers, self.twin_of, self.scans, self.searches, self.trials):
             record.pop(object_id, None)
         self.meetings = [meeting for meeting in self.meetings if object_id not in meeting.ids]
 
     def follow(self, moment: Moment, last_image: Pixels) -> None:
         last_masks = {i: follower.mask for i, follower in self.followers.items()}
         for follower in self.followers.values():
-            follower.predict(moment)
+            follower.extent.predict(moment)
+            follower.album.follow_camera(moment)
         active = [i for i, mask in last_masks.items() if mask or self._is_coasting(moment, i)]
         expected = {i: self.followers[i].whole_mask for i in active}
         if len(active) > 1:
@@ -73,13 +79,18 @@ class Targets:
         for object_id, follower in self.followers.items():
             if follower.mask:
                 self.searches.pop(object_id, None)
+                self.trials.pop(object_id, None)
             elif (last := last_masks[object_id]) and object_id not in self.twin_of:
                 self.searches[object_id] = Search.begin(moment, follower, last_image, last.box)
+        for object_id, trial in list(self.trials.items()):
+            trial.extent.predict(moment)
+            trial.step(moment, self._look_alike_masks(object_id))
+            self._try(moment, object_id, trial)
 
     def after_cut(self, moment: Moment, last_image: Pixels) -> None:
         for twin in list(self.twin_of):
             self.drop(twin)
-        self.meetings = []
+        self.meetings, self.trials = [], {}
         for object_id, follower in self.followers.items():
             if follower.mask:
                 self.searches[object_id] = Search.begin(moment, follower, last_image, follower.box)
@@ -87,33 +98,27 @@ class Targets:
             follower.mask, follower.album = None, Album()
 
     def seek(
-        self, moment: Moment, object_id: int, place: Box | None, covers: Sequence[Mask]
+        self, moment: Moment, object_id: int, belief: Estimate, covers: Sequence[Mask]
     ) -> None:
-        """Look for a hidden one, which is believed to be at `place`."""
+        """Look for a hidden one."""
         follower, search = self.followers[object_id], self.searches[object_id]
+        place = belief.box if belief.state.is_hidden else None
         if place:
             follower.extent.rescale(span(place) / span(follower.box))
             follower.extent.box = place
-        others = [mask for i in self._look_alikes(object_id) if (mask := self.followers[i].mask)]
-        find = search.run(moment, follower, place, covers, others)
-        if find is None:
+        trial, others = self.trials.get(object_id), self._look_alike_masks(object_id)
+        others += [trial.mask] if trial and trial.mask else []
+        is_lost = belief.state is not State.OUTSIDE and not belief.holders
+        find = search.run(moment, follower, place, covers, others, is_lost)
+        if find is None or self._is_taken(find.judged.mask):
             return
         if find.is_another:
             follower.identity.rule_out(find.judged.likeness.patches.inside)
-            return
-        if find.odds <= 0 or self._is_taken(find.judged.mask):
-            return
-        claims = self._claims_of_twins(moment, object_id, find)
-        own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()))
-        if own < 0.5:
-            twin = self.followers[max(claims, key=claims.__getitem__)]
-            twin.take(moment, find.judged, find.judged.mask.box.center)
-            return
-        if search.last_box is None:
-            follower.resize_to(find.judged.mask)
-        follower.take(moment, find.judged, find.hidden_at)
-        follower.odds, follower.lineage = find.odds, follower.lineage * own
-        del self.searches[object_id]
+        elif find.odds > (trial.odds + 1 if trial else 0):
+            self._take(moment, object_id, find)
+
+    def sightings(self) -> list[Sighting]:
+        return [f.sighting(i) for i, f in (self.followers | self.trials).items() if f.mask]
 
     def find_twins(self, moment: Moment, new_id: Callable[[], int]) -> None:
         for target, scan in self.scans.items():
@@ -129,6 +134,35 @@ class Targets:
                         target,
                     )
         self._forget_twins(moment)
+
+    def _take(self, moment: Moment, object_id: int, find: Find) -> None:
+        claims = self._claims_of_twins(moment, object_id, find)
+        own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()))
+        if own < 0.5:
+            twin, middle = max(claims, key=claims.__getitem__), find.judged.mask.box.center
+            self.followers[twin] = self.followers[twin].on_trial(moment, find.judged, 0.0, middle)
+            return
+        follower = self.followers[object_id]
+        if self.searches[object_id].last_box is None:
+            # Another shot may show it at any size.
+            follower = replace(follower, extent=Extent.of(find.judged.mask), shape=find.judged.mask)
+        trial = follower.on_trial(moment, find.judged, find.prior, find.hidden_at)
+        trial.lineage *= own
+        self.trials[object_id], self.searches[object_id].tried_s = trial, moment.clock_s
+        self._try(moment, object_id, trial)
+
+    def _try(self, moment: Moment, object_id: int, trial: Follower) -> None:
+        """End a trial that has failed, or passed, or found no better for long."""
+        has_lasted = moment.clock_s - self.searches[object_id].tried_s > LONGEST_TRIAL_S
+        if trial.mask is None or self._is_taken(trial.mask):
+            del self.trials[object_id]
+        elif trial.prior is None or (has_lasted and trial.odds > 1):
+            trial.lineage *= chance(trial.odds) if has_lasted else 1
+            trial.prior, self.followers[object_id] = None, trial
+            del self.trials[object_id], self.searches[object_id]
+
+    def _look_alike_masks(self, object_id: int) -> list[Mask]:
+        return [mask for i in self._look_alikes(object_id) if (mask := self.followers[i].mask)]
 
     def _look_alikes(self, object_id: int) -> list[int]:
         own, kind = self.followers[object_id], self.twin_of.get(object_id, object_id)

@@ -49,8 +49,8 @@ class Tracks:
         return [mask.box for mask in self._masks().values()]
 
     def sightings(self) -> list[Sighting]:
-        seen = [f.sighting(i) for i, f in self.targets.followers.items() if f.mask]
-        return sorted([*seen, *self.occluders.sightings()], key=lambda one: one.id)
+        seen = [*self.targets.sightings(), *self.occluders.sightings()]
+        return sorted(seen, key=lambda one: one.id)
 
     def step(self, moment: Moment, believed: Beliefs, is_cut: bool, light: Light | None) -> None:
         last_image, self.last_image = self.last_image, moment.image
@@ -67,7 +67,7 @@ class Tracks:
             self.occluders.follow(moment, last_image, self._covered(believed), others, self._name)
         for object_id in list(self.targets.searches):
             belief = believed.get(object_id, LOST)
-            self.targets.seek(moment, object_id, belief.box, self._exits(belief))
+            self.targets.seek(moment, object_id, belief, self._exits(belief))
         self._survey(moment, believed)
         self._find_look_alikes(moment, believed)
         self.occluders.forget_all_but(moment, self._needed(believed))
@@ -122,7 +122,8 @@ class Tracks:
         covered = self._covered(believed)
         for target, belief in believed.items():
             follower, search = self.targets.followers.get(target), self.targets.searches.get(target)
-            if not (follower and search and search.last_box):
+            is_tried = target in self.targets.trials and belief.state is State.VISIBLE
+            if not (follower and search and search.last_box) or is_tried:
                 continue
             scenery = Scenery(follower.album, follower.surroundings)
             holder = next(iter(belief.holders), None)
@@ -181,6 +182,8 @@ class Tracks:
     def _needed(self, believed: Beliefs) -> set[int]:
         needed, masks = set(self.pointed), self.occluders.masks()
         for target, belief in believed.items():
+            if target in self.targets.trials:
+                needed.update(masks)
             needed.update(self._suspects(belief, WORTH_FOLLOWING))
             if belief.state is State.VISIBLE and belief.box:
                 # It may only be peeping out.

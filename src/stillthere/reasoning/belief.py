@@ -65,6 +65,10 @@ class Belief:
     """Where it vanished, and where a hand that may have held it paused."""
     sank: bool = False
     """It was on its way down when it vanished, as into an open container."""
+    was_moving: bool = False
+    clear_box: Box | None = None
+    """Where it was last well in view."""
+    vanished_s: float = 0.0
 
     @property
     def trust(self) -> float:
@@ -82,6 +86,7 @@ class Belief:
         if camera and self.last_box:
             self.last_box = scene.carry(self.last_box)
             self.first_box = self.first_box and scene.carry(self.first_box)
+            self.clear_box = self.clear_box and scene.carry(self.clear_box)
         if self.held:
             self.held += share_among_look_alikes(self.held, view)
         if not scene.has_outlines:
@@ -90,7 +95,7 @@ class Belief:
             return
         self.stops, things = [scene.carry(stop) for stop in self.stops], things_in(view, self.id)
         for held in self.held:
-            self.lost += VANISHES * carry(held, things.get(held.holder), view)
+            self.lost += VANISHES * carry(held, things.get(held.holder), self.clear_box, view)
 
     def weigh(self, view: View) -> None:
         """Take in that the object was not seen on this frame."""

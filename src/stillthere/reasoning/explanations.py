@@ -44,6 +44,8 @@ class Loose:
     serial: int = 0
     estimate: Estimate = LOST
     past: Past | None = None
+    has_fallen: bool = False
+    """The things below have had their share of its weight."""
 
     def roll(self, seconds: float) -> None:
         """Go on, slowing evenly to a stop."""

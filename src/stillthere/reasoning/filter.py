@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Protocol
@@ -17,7 +17,9 @@ from stillthere.reasoning.explanations import Held, Loose
 from stillthere.reasoning.geometry import Grip, seated
 from stillthere.reasoning.guesses import never_met
 from stillthere.reasoning.scene import Scene, View
-from stillthere.reasoning.vanishing import at_vanishing, was_sinking
+from stillthere.reasoning.vanishing import at_vanishing, last_clear_box, last_move
+
+RETURN_SCORE = 0.87
 
 
 class Witness(Protocol):
@@ -55,6 +57,7 @@ class Filter:
             self._overrule(seen, told, frame.index)
         if frame.is_cut:
             self._begin_shot(witness)
+        glimpses = self._doubt_returns(seen, told)
         scene = self.scene
         scene.advance(frame, seen)
         done: Estimates = {}
@@ -73,11 +76,25 @@ class Filter:
             target: locate(target) if target in told else scene.as_reported(locate(target), target)
             for target in self.targets
         }
+        for target, score in glimpses.items():
+            hidden = estimates[target]
+            estimates[target] = replace(hidden, confidence=hidden.confidence * (1 - score**4))
         for object_id in [i for i in self.beliefs if i not in done]:
             del self.beliefs[object_id]
         if len(scene.tracks) > len(seen):
             scene.forget_all_but({*self.targets, *self.beliefs})
         return estimates
+
+    def _doubt_returns(self, seen: dict[int, Sighting], told: Container[int]) -> dict[int, float]:
+        """Take out a weak likeness of a target that is well accounted for. Gives their scores."""
+        weak = {}
+        for target in self.targets:
+            belief, sighting = self.beliefs.get(target), seen.get(target)
+            if belief and sighting and sighting.outline and target not in told:
+                is_placed = belief.estimate.holders or belief.estimate.state is State.OUTSIDE
+                if is_placed and sighting.score < RETURN_SCORE * belief.estimate.confidence:
+                    weak[target] = seen.pop(target).score
+        return weak
 
     def _begin_shot(self, witness: Witness | None) -> None:
         """No place, motion or holder carries over a cut."""
@@ -123,7 +140,9 @@ class Filter:
             return Belief(object_id, places, serials=len(places), is_guess=True)
         rolls = at_vanishing(track, self.scene)
         belief = Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
-        belief.sank = was_sinking(track)
+        if self.scene.has_outlines:
+            belief.was_moving, belief.sank = last_move(track)
+            belief.clear_box, belief.vanished_s = last_clear_box(track), self.scene.clock
         return belief
 
     def _overrule(self, seen: dict[int, Sighting], told: dict[int, Correction], index: int) -> None:

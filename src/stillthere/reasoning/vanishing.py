@@ -79,13 +79,18 @@ def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     return rolls
 
 
-def was_sinking(track: Track) -> bool:
-    """Whether its last move, within a second or so, was mostly down the picture."""
-    for seconds in (0.25, 1.0):
+def last_move(track: Track) -> tuple[bool, bool]:
+    """Whether it moved within the last second or two, and whether that ended in going down."""
+    for seconds in (0.25, 0.8, 2.0):
         dx, dy, _, slack = track.travel(seconds)
         if hypot(dx, dy) > slack + 0.4 * side(track.box):
-            return dy > 0.6 * abs(dx)
-    return False
+            return True, dy > 0.6 * abs(dx)
+    return False, False
+
+
+def last_clear_box(track: Track) -> Box:
+    _, x1, y1, x2, y2, shift_x, shift_y, _ = track.trail[-1 - track.faded_sightings()]
+    return Box(x1, y1, x2, y2).moved(track.shift[0] - shift_x, track.shift[1] - shift_y)
 
 
 def _stopping(loose: Loose, stop_s: float, weight: float, serial: int) -> Loose:

@@ -14,6 +14,8 @@ from stillthere.perception.lookalikes.scout import Scout
 from stillthere.perception.masks import Mask, Pixels, crop
 from stillthere.perception.moment import Moment
 
+COMMON_COLOURS = 0.7
+"""Where the scene has this much of the members' colours, as in grey, the fit would wander."""
 MEMBER_PX = 36
 LARGEST_PICTURE_PX = 480
 
@@ -39,6 +41,8 @@ def found_group(
     backdrop = Backdrop.learn(lab, shrink, taken)
     odds = colours.odds_table(looks.mean.colours, backdrop.colours)[bins]
     if not _stands_out(odds > 1.5, taken) or _are_parts(odds > 1.5, members, shrink):
+        return None
+    if colours.commonness(backdrop.colours, colours.bins_in(moment.image, own)) > COMMON_COLOURS:
         return None
     group = Group(looks, backdrop, scout, aspect=looks.mean.aspect, portrayed_s=moment.clock_s)
     for member_id, member in zip([own_id, *map(name, members[1:])], members, strict=True):

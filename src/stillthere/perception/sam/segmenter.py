@@ -111,7 +111,7 @@ def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
 
 
 def _stability(logits: Pixels) -> float:
-    return np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
+    return int((logits > 1).sum()) / max(int((logits > -1).sum()), 1)
 
 
 def _mask_of(logits: Pixels, window: Box) -> Mask | None:

@@ -11,12 +11,13 @@ from stillthere.reasoning.outlined.things import Thing
 from stillthere.reasoning.scene import View
 
 RESTING_WIDTHS_PER_S = 0.2
+MOST_GROWTH = 1.6
 SPEED_S = 0.04
 LIFTED_OFF_S = 0.1
 
 
-def carry(held: Held, holder: Thing | None, view: View) -> float:
-    """Move on by one frame. Returns the weight that was refuted."""
+def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> float:
+    """Move on by one frame. `usual` has its size when last seen. Returns the weight refuted."""
     scene = view.scene
     held.age_s += scene.step_s
     held.stood = held.stood and scene.carry(held.stood)
@@ -33,9 +34,9 @@ def carry(held: Held, holder: Thing | None, view: View) -> float:
     # An outline that is drawn anew, or bitten into by a hand, moves a box but not what is in it.
     if rests and holder.seen.speed is not None:
         box = still
-    elif is_rigid:
+    elif is_rigid and (usual is None or 1 / MOST_GROWTH < placed.area / usual.area < MOST_GROWTH):
         box = placed
-    elif holder.agency > 0.5:
+    elif is_rigid or holder.agency > 0.5:
         box = _sized_as(placed, still)
     else:
         box = still.moved(*holder.track.travel(0.0)[:2])

@@ -26,6 +26,12 @@ class Rates:
     agent_holds: float
     agent_beside_container: float
     """That a hand has it, and what is left of that where a container covers the place too."""
+    drops_at_once: float
+    """That what vanishes from a hand over a container has just fallen in."""
+    scenery_hides: float
+    """That what stood still behind a cover has the object, when that cover leaves."""
+    hand_empties_a_second: float
+    """A hand seldom keeps a thing out of sight for long."""
     lets_go_a_second: float
     """For a hand that pauses in or over a container."""
     fall_sizes: float

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import exp, hypot
 
@@ -86,6 +87,17 @@ class Thing:
                     places.append((min(max(x, start + inset), end - inset), level))
         nearest = min(places[1:] or places, key=lambda place: hypot(place[0] - x, place[1] - y))
         return Box.around(*nearest, box.width, box.height)
+
+
+def catchers(things: Iterable[Thing], box: Box) -> Iterator[tuple[Thing, float]]:
+    """The chance of each thing catching what is let go here. The highest has the first turn."""
+    left = 1.0
+    for thing in sorted(
+        things, key=lambda thing: max(thing.seen.box.y1 - box.y2, 0) + 1e-9 * thing.area
+    ):
+        if (chance := left * thing.catches(box)) > 1e-3:
+            yield thing, chance
+            left -= chance
 
 
 def things_in(view: View, but: int) -> dict[int, Thing]:

@@ -14,7 +14,7 @@ from stillthere.core.boxes import Box
 from stillthere.reasoning.explanations import Held, Loose, Past
 from stillthere.reasoning.geometry import Grip, blend, distance, side
 from stillthere.reasoning.outlined.rates import RATES
-from stillthere.reasoning.outlined.things import HIDDEN_SHARE, Thing
+from stillthere.reasoning.outlined.things import HIDDEN_SHARE, Thing, catchers
 from stillthere.reasoning.scene import View
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Things = Mapping[int, Thing]
 TOUCHING_SHARE = 0.15
 MOST_STOPS = 4
+LATE_S = 0.15
 
 
 def weigh(belief: Belief, things: Things, view: View) -> None:
@@ -47,8 +48,17 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
     )
     if loose.is_outside:
         return
+    in_container = max((shares[i] * (1 - things[i].agency) for i in shares), default=0.0)
+    if not loose.has_fallen and things and belief.was_moving:
+        loose.has_fallen = True
+        for thing, chance in catchers(things.values(), loose.box):
+            if shares.get(thing.id, 0) < 0.5 and thing.seen.box.center_y > loose.box.y2:
+                weight = loose.weight * RATES.drops_at_once * chance * (1 - in_container)
+                loose.weight -= weight
+                _give(belief, thing, weight, loose.box, loose.past)
     if cover is None or max(shares.values()) < TOUCHING_SHARE:
-        _expose(belief, loose, things, view.scene.step_s)
+        loose.cover = None
+        _fade(belief, loose, things, view.scene.step_s)
         return
     if not is_hidden:
         cover = max(shares, key=lambda i: shares[i] * things[i].room_for(loose.box) ** 0.2)
@@ -56,8 +66,10 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
     doubt = 1 - max(things[i].seen.score for i in shares if shares[i] >= shares[cover] / 2)
-    _expose(belief, loose, things, view.scene.step_s * max(doubt - 0.3, 0.0))
-    loose.cover, loose.exposed_s = cover, 0.0
+    _fade(belief, loose, things, view.scene.step_s * max(doubt - 0.3, 0.0))
+    if loose.cover != cover and _is_scenery(belief, things[cover]):
+        loose.weight *= RATES.scenery_hides
+    loose.cover = cover
     loose.offers = {i: chance for i, chance in loose.offers.items() if i in shares}
     containers = max(
         shares[i] * (1 - things[i].agency) * things[i].room_for(loose.box) for i in shares
@@ -89,18 +101,31 @@ def _came(loose: Loose, thing: Thing) -> float:
 
 
 def _chance_of_holding(belief: Belief, loose: Loose, thing: Thing, containers: float) -> float:
-    entered = RATES.holds_when_dropped_in if belief.sank else RATES.holds_when_rolled_behind
+    # What was in plain view within a thing's outline did not go behind it.
+    went_in = belief.sank or (
+        belief.clear_box is not None and thing.share_of(belief.clear_box) > 0.8
+    )
+    entered = RATES.holds_when_dropped_in if went_in else RATES.holds_when_rolled_behind
     container = entered + _came(loose, thing) * (RATES.holds_when_come - entered)
     agent = RATES.agent_holds * (1 - containers * (1 - RATES.agent_beside_container))
     chance = container + thing.agency * (agent - container)
     is_timed = thing.track.sightings > 1
-    return chance * thing.settled(loose.velocity) * thing.room_for(loose.box) * is_timed
+    settled = max(
+        thing.settled(loose.velocity), thing.settled() * (went_in or _came(loose, thing) > 0.5)
+    )
+    return chance * settled * thing.room_for(loose.box) * is_timed
 
 
-def _expose(belief: Belief, loose: Loose, things: Things, seconds: float) -> None:
+def _is_scenery(belief: Belief, thing: Thing) -> bool:
+    """Whether it stood there all along, and was outlined only after a real cover had left."""
+    is_late = thing.track.trail[0][0] > belief.vanished_s + LATE_S
+    return is_late and thing.seen.arrived is not None and thing.seen.arrived < 0.3
+
+
+def _fade(belief: Belief, loose: Loose, things: Things, seconds: float) -> None:
+    """Its place has been in plain view for this long."""
     refuted = loose.weight * (1 - exp(-seconds / RATES.exposed_s))
     loose.weight -= refuted
-    loose.cover, loose.exposed_s = None, loose.exposed_s + seconds
     _refute(belief, refuted, loose, things)
 
 
@@ -112,7 +137,7 @@ def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
     cost = RATES.shove_cost if loose.cover == cover.id else 1.0
     refuted = loose.weight * min(1 - exp(-cost * way), 0.95)
     loose.weight -= refuted
-    if loose.cover == cover.id and not any(loose.velocity):
+    if loose.cover == cover.id and cover.settled() < 0.99:
         along = RATES.pushed_along * cover.room_for(before)
         _give(belief, cover, refuted * along, loose.box, loose.past, _came(loose, cover) > 0.5)
     _refute(belief, refuted, loose, {i: thing for i, thing in things.items() if thing is not cover})
@@ -120,8 +145,8 @@ def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
 
 def _refute(belief: Belief, weight: float, loose: Loose, things: Things) -> None:
     belief.lost += RATES.vanishes * weight
-    for thing in things.values():
-        _give(belief, thing, weight * RATES.falls * thing.catches(loose.box), loose.box, loose.past)
+    for thing, chance in catchers(things.values(), loose.box):
+        _give(belief, thing, weight * RATES.falls * chance, loose.box, loose.past)
 
 
 def _let_go(belief: Belief, held: Held, things: Things, seconds: float) -> None:
@@ -129,12 +154,15 @@ def _let_go(belief: Belief, held: Held, things: Things, seconds: float) -> None:
     pauses = holder.agency * holder.settled()
     if pauses > 0.3 and held.weight > 0.1 and all(s.iou(held.box) < 0.3 for s in belief.stops):
         belief.stops = [*belief.stops[:1], *belief.stops[1:][2 - MOST_STOPS :], held.box]
-    for thing in things.values():
-        if thing is not holder:
-            rate = RATES.lets_go_a_second * pauses * thing.catches(held.box)
-            weight = held.weight * (1 - exp(-rate * seconds))
-            held.weight -= weight
-            _give(belief, thing, weight, held.box, held.past)
+    if not holder.agency:
+        return
+    others = [thing for thing in things.values() if thing is not holder]
+    for thing, chance in catchers(others, held.box):
+        rate = RATES.lets_go_a_second * (pauses + 0.2 * holder.agency) * chance
+        weight = held.weight * (1 - exp(-rate * seconds))
+        held.weight -= weight
+        _give(belief, thing, weight, held.box, held.past)
+    held.weight *= exp(-RATES.hand_empties_a_second * holder.agency * seconds)
 
 
 def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
@@ -149,8 +177,8 @@ def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
         * (0.3 + 0.7 * (thing.seen.arrived or 0))
     )
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
-    past = max(explanations, key=lambda each: each.weight, default=None)
-    _give(belief, thing, RATES.left_behind * free * fit, stop, past and past.past)
+    likeliest = max(explanations, key=lambda each: each.weight, default=None)
+    _give(belief, thing, RATES.left_behind * free * fit, stop, likeliest.past if likeliest else None)
 
 
 def _give(
