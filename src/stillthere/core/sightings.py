@@ -50,6 +50,8 @@ class FrameSightings:
     """From the frame handled before this one to this one. None where the source cannot tell."""
     is_cut: bool = False
     """This frame begins another shot, so no earlier place means anything."""
+    revisited: tuple[Sighting, ...] = ()
+    """What a second look from later frames found here. Only hindsight may use it."""
 
     def find(self, object_id: int) -> Sighting | None:
         return next((seen for seen in self.sightings if seen.id == object_id), None)

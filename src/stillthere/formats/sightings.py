@@ -87,6 +87,8 @@ def frame_to_json(frame: FrameSightings) -> dict[str, Any]:
         entry["camera"] = [float(term) for term in frame.camera]
     if frame.is_cut:
         entry["cut"] = True
+    if frame.revisited:
+        entry["revisited"] = [_sighting_to_json(seen) for seen in frame.revisited]
     return entry
 
 
@@ -99,6 +101,7 @@ def frame_from_json(entry: Mapping[str, Any]) -> FrameSightings:
         tuple(_sighting_from_json(seen) for seen in entry["sightings"]),
         None if camera is None else CameraMotion(*map(float, camera)),
         bool(entry.get("cut")),
+        tuple(_sighting_from_json(seen) for seen in entry.get("revisited", ())),
     )
 
 

@@ -62,6 +62,8 @@ class Objectness(NamedTuple):
     stability: float
     background: float
     """How much it has of the colours that the target was seen against, and has not changed."""
+    sprawl: float
+    """How many edges of the view it touches, beyond two."""
 
 
 def probe(kind: str, patches: Pixels) -> float:

@@ -104,7 +104,10 @@ class Identity:
         box = mask.box
         scale = min(TRIM_PX / box.area**0.5, 1.0)
         size = max(round(box.width * scale), 1), max(round(box.height * scale), 1)
-        bins, inside = colours.bins_of(colours.lab(crop(image, box, size))), mask.within(box, size) > 0.5
+        bins, inside = (
+            colours.bins_of(colours.lab(crop(image, box, size))),
+            mask.within(box, size) > 0.5,
+        )
         trusted = np.max([each.colours for each in (*self.anchors, *self.older)], axis=0)
         beside = colours.histogram(colours.bins_around(image, mask))
         own = colours.with_shadows(trusted)[bins]
@@ -113,8 +116,8 @@ class Identity:
         if not 0.15 * inside.sum() < foreign.sum() < 0.75 * inside.sum():
             return mask
         kept = cv2.morphologyEx(inside * (1 - is_foreign), cv2.MORPH_OPEN, np.ones((2, 2)))
-        kept = cv2.resize(kept * np.uint8(255), mask.pixels.shape[::-1]) > 127
-        return Mask.tight(kept & mask.pixels, mask.x, mask.y) or mask
+        kept = cv2.resize(kept * np.uint8(255), mask.pixels.shape[::-1])
+        return Mask.tight((kept > 127) & mask.pixels, mask.x, mask.y) or mask
 
     def rarity(self, scene: Pixels) -> float:
         """From 0 to 1: how seldom its colours are found elsewhere in a scene."""

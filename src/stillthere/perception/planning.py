@@ -61,7 +61,7 @@ class SurveyPlan:
             return self._go(moment, place)
         return None
 
-    def _go(self, moment: Moment, place: Box) -> Box | None:
+    def _go(self, moment: Moment, place: Box) -> Box:
         self.surveyed_s, self.surveys = moment.clock_s, self.surveys + 1
         self.visited.note(moment, place)
         return place

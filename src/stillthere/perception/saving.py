@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -13,7 +14,6 @@ from stillthere.perception.album import Album, Page
 from stillthere.perception.camera import CameraWatch
 from stillthere.perception.clues import Clues
 from stillthere.perception.embedding import Crop
-from stillthere.perception.evidence import Agency
 from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.glance import Template
@@ -22,6 +22,7 @@ from stillthere.perception.lookalikes.evidence import Backdrop
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait
+from stillthere.perception.lookalikes.resting import Rests
 from stillthere.perception.lookalikes.scout import Refusal, Scout
 from stillthere.perception.lookouts import Visited
 from stillthere.perception.masks import Mask
@@ -36,19 +37,18 @@ from stillthere.perception.targets import Meeting, Targets
 from stillthere.perception.tracks import Tracks
 from stillthere.perception.twins import TwinScan
 
-_TUPLES = Box, Agency
 _LOOKS = Album, Page, Crop, Identity, Prototype, Mask, Memory, MemoryBank, Template
 _TARGETS = Clues, Extent, Follower, Meeting, Search, Targets, TwinScan, Visited
 _SCENE = CameraWatch, Occluder, Occluders, Prompt, ShotWatch, SurveyPlan, Tracks
-_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Scout
+_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Rests, Scout
 _KINDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (*_TUPLES, *_LOOKS, *_TARGETS, *_SCENE, *_GROUPS)
+    kind.__name__: kind for kind in (Box, *_LOOKS, *_TARGETS, *_SCENE, *_GROUPS)
 }
 
 
 def flatten(value: Any) -> Any:
-    if isinstance(value, _TUPLES):
-        return {"kind": type(value).__name__, "fields": flatten(value._asdict())}
+    if isinstance(value, Box):
+        return {"kind": "Box", "fields": flatten(value._asdict())}
     if is_dataclass(value):
         content = {field.name: getattr(value, field.name) for field in fields(value)}
         return {"kind": type(value).__name__, "fields": flatten(content)}
@@ -61,13 +61,15 @@ def flatten(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def rebuild(value: Any) -> Any:
+def rebuild(value: Any, replaced: Mapping[str, Any] | None = None) -> Any:
+    """`replaced` gives stand-ins for the classes of an earlier version."""
     if isinstance(value, list):
-        return [rebuild(item) for item in value]
+        return [rebuild(item, replaced) for item in value]
     if isinstance(value, np.ndarray):
         return value.copy()
     if not isinstance(value, dict):
         return value
     if "pairs" in value:
-        return {key: rebuild(item) for key, item in value["pairs"]}
-    return _KINDS[value["kind"]](**rebuild(value["fields"]))
+        return {key: rebuild(item, replaced) for key, item in value["pairs"]}
+    kind = (replaced or {}).get(value["kind"]) or _KINDS[value["kind"]]
+    return kind(**rebuild(value["fields"], replaced))

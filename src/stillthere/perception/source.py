@@ -20,6 +20,7 @@ from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.perception.camera import CameraWatch, rescaled
 from stillthere.perception.embedding import find_embedder_weights, open_embedder
 from stillthere.perception.masks import Pixels, resized, shrunk, size_of
+from stillthere.perception.migration import tracks_from_version_1
 from stillthere.perception.moment import Moment
 from stillthere.perception.prompts import framed, margins_of, segment_box, segment_point
 from stillthere.perception.pyramid import Pyramid
@@ -132,15 +133,20 @@ class PixelSource:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        if snapshot.get("version") != SNAPSHOT_VERSION:
+        if snapshot.get("version") not in (1, SNAPSHOT_VERSION):
             raise InputError(
                 f"the saved perception has version {snapshot.get('version')}, and this release "
-                f"reads version {SNAPSHOT_VERSION}.\nUpgrade stillthere, or track again."
+                f"reads up to version {SNAPSHOT_VERSION}.\nUpgrade stillthere, or track again."
             )
         self._prompts, self._margins = rebuild(snapshot["prompts"]), rebuild(snapshot["margins"])
-        self._tracks, self._camera = rebuild(snapshot["tracks"]), rebuild(snapshot["camera"])
-        self._shots = rebuild(snapshot["shots"])
+        self._camera = rebuild(snapshot["camera"])
         self._last_time, self._clock_s = snapshot["last_time"], snapshot["clock_s"]
+        if snapshot["version"] == 1:
+            self._tracks = tracks_from_version_1(
+                snapshot["stage"], lambda image: self._moment(Pyramid(image), 0.0, STILL_CAMERA)
+            )
+        else:
+            self._tracks, self._shots = rebuild(snapshot["tracks"]), rebuild(snapshot["shots"])
 
     def _moment(self, pyramid: Pyramid, step_s: float, camera: CameraMotion) -> Moment:
         models = self._segmenter, self._embedder

@@ -109,7 +109,7 @@ def are_one(mask: Mask, agency: float, other: Mask, other_agency: float) -> bool
     """Whether two masks are of one thing. A hand's may take in the container that it holds."""
     nested = mask.shared_area(other) / min(mask.area, other.area)
     inner, outer = (agency, other_agency) if mask.area < other.area else (other_agency, agency)
-    return mask.iou(other) > 0.6 or (nested > 0.5 and not (outer > 0.5 and inner < 0.25))
+    return mask.iou(other) > 0.6 or (nested > 0.5 and not (outer > 0.5 and inner < 0.2))
 
 
 def _pointed(moment: Moment, view: View, places: Sequence[Mask]) -> list[Proposal]:
@@ -156,7 +156,11 @@ def _candidate(
     # Floors and walls run out of the view, stay put, and are what the object was seen against.
     background *= 0.25 + edges
     evidence = Objectness(
-        probe("surface", patches), proposal.quality, proposal.stability, background
+        probe("surface", patches),
+        proposal.quality,
+        proposal.stability,
+        background,
+        max(edges - 2, 0),
     )
     objectness = chance(log_odds(evidence))
     # Larger is better up to a point: a cup beats its stripe, but gains nothing from a hand on it.

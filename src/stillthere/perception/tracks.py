@@ -132,10 +132,8 @@ class Tracks:
                 self._survey_for(moment, holder, places, scenery, plans)
                 if target in plans:
                     self.plans[target] = plans[target]
-            elif belief.state is not State.OUTSIDE:
+            else:
                 self._survey_for(moment, target, follower.possible_places(), scenery, plans)
-            elif target in plans:
-                self.plans[target] = plans[target]
 
     def _survey_for(
         self,

@@ -10,6 +10,7 @@ from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning import snapshots
 from stillthere.reasoning.filter import Filter
+from stillthere.reasoning.outlined.retrospect import in_retrospect
 from stillthere.reasoning.smoother import Smoother
 from stillthere.reasoning.stretching import stretched
 
@@ -31,6 +32,7 @@ class BeliefReasoner:
         """Solve a stretch of frames from all of it. The live state is neither used nor changed."""
         _check(corrections)
         targets = self._filter.targets
+        frames = in_retrospect(frames, targets)
         return stretched(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
 
     def snapshot(self) -> Snapshot:

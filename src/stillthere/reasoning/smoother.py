@@ -225,7 +225,8 @@ class Smoother:
             for s in frame.sightings
         )
         camera = camera.inverse() if camera else CameraMotion()
-        return FrameSightings(frame.index, frame.time, frame.size, sightings, camera)
+        is_cut = later is not None and later.is_cut
+        return FrameSightings(frame.index, frame.time, frame.size, sightings, camera, is_cut)
 
     def _arrival(self, stretch: Stretch) -> Loose:
         """The object's whole box where it shows again, and its motion with time reversed."""

@@ -19,7 +19,8 @@ from stillthere.reasoning.parallax import CameraGuess
 from stillthere.reasoning.scene import Scene
 from stillthere.reasoning.tracks import TRAIL_SAMPLES, Track
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks the last fields of some records, which then take their defaults."""
 _RECORDS = (Filter, Scene, Track, CameraGuess, Belief, Loose, Held, Estimate)
 _KINDS: dict[str, Any] = {
     **{kind.__name__: kind for kind in (*_RECORDS, Box, Size, CameraMotion, Grip, State)},
@@ -36,7 +37,7 @@ def save(state: Filter) -> Snapshot:
 
 def load(snapshot: Snapshot) -> Filter:
     mend = "Track the video again from its start."
-    if (snapshot.get("reasoner"), snapshot.get("version")) != ("belief", VERSION):
+    if snapshot.get("reasoner") != "belief" or snapshot.get("version") not in (1, VERSION):
         raise InputError(
             f"the saved state is not version {VERSION} of a belief reasoner's.\n{mend}"
         )

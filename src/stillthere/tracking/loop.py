@@ -138,7 +138,8 @@ def _estimate(
 def tracked_frame(
     seen: FrameSightings, estimates: Estimates, names: Mapping[int, str]
 ) -> TrackedFrame:
-    others = {other.id: other.box for other in seen.sightings if other.id not in estimates}
+    things = (*seen.sightings, *seen.revisited)
+    others = {other.id: other.box for other in things if other.id not in estimates}
     return TrackedFrame.from_estimates(seen.index, seen.time, estimates, names, others)
 
 

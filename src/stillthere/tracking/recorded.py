@@ -16,6 +16,7 @@ from stillthere.formats.sightings import StoredSightings
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import Loop, on_frame
 from stillthere.tracking.result import Result, has_meta, open_output
+from stillthere.tracking.revisiting import revisited
 from stillthere.tracking.solving import Progress, Solver, joined
 from stillthere.tracking.workspace import RunState, Workspace
 from stillthere.video import Video, open_video
@@ -93,17 +94,21 @@ class _Run:
             self._follow(is_backwards=True)
         forwards, backwards = state.forwards, state.backwards
         targets, names = job.pointing.targets, dict(job.pointing.names)
-        frames = forwards.live
+        frames, seen = forwards.live, forwards.sightings
         if not job.live:
+            if job.settings.source is None:
+                seen = revisited(
+                    self._video, seen, frames, job.pointing, job.settings, state.free_id
+                )
             solver = Solver(job.settings.model, targets, names, job.corrections)
             frames = joined(
-                solver.hindsight(forwards.sightings, forwards.live),
+                solver.hindsight(seen, forwards.live),
                 solver.hindsight(backwards.sightings, backwards.live) if job.frame else (),
                 job.frame + len(frames),
                 self._progress,
             )
         meta = {**meta, "models": state.revisions, "frames": len(frames), "warnings": state.damage}
-        sightings = StoredSightings(forwards.sightings, backwards.sightings, targets, names)
+        sightings = StoredSightings(seen, backwards.sightings, targets, names)
         return Result(frames, self._video.size, self._video.fps, meta, sightings)
 
     def _follow(self, is_backwards: bool) -> None:

@@ -63,8 +63,7 @@ def doubtful_frames(rows: Iterable[Row], corrected: Collection[int]) -> list[int
 
 
 def _is_doubtful(row: Row) -> bool:
-    is_placed = row.state is not State.OUTSIDE
-    return row.state is State.LOST or (is_placed and row.confidence < DOUBTFUL_BELOW)
+    return row.state is State.LOST or row.confidence < DOUBTFUL_BELOW
 
 
 def _edges(box: Box | None) -> list[float] | None:

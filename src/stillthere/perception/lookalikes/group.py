@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -16,11 +16,13 @@ from stillthere.perception.lookalikes.fit import Fitter
 from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.places import nearness, overlaps
+from stillthere.perception.lookalikes.resting import Rests
 from stillthere.perception.lookalikes.scout import Scout, confirm
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, blend
 
 MOST_MEMBERS = 10
+STAYS_PUT = 0.9
 KEPT_STANCES = 150
 TOP_SPEED = 22.0
 """Heights a second by which a member can miss its expected place."""
@@ -54,6 +56,7 @@ class Group:
     aspect: float = 1.0
     portrayed_s: float = 0.0
     portraits_tried: int = 0
+    rests: Rests = field(default_factory=Rests)
 
     def box_of(self, member_id: int) -> Box:
         return self._box(self.place_of[self.ids.index(member_id)])
@@ -105,6 +108,7 @@ class Group:
         explained = (shares[:, 0] > ABSENT_SHARE) | (shares.sum(axis=1) > 0.6)
         self.missed_s = np.where(explained, 0, self.missed_s + seconds)
         self.place_of = identity.likeliest_places(self.accounts).tolist()
+        self._heed_rests(moment)
         taken = cv2.dilate((owners >= 0).astype(np.uint8), np.ones((5, 5)))
         self.backdrop.update(moment, evidence, taken | taken_by(others, moment, taken))
         self._recruit(moment, model, evidence, taken, name)
@@ -127,6 +131,18 @@ class Group:
             for member_id, place in members
             if present[place]
         ]
+
+    def _heed_rests(self, moment: Moment) -> None:
+        boxes = [self._box(place) for place in self.place_of]
+        speeds = np.linalg.norm(self.accounts[0].velocities[:, :2], axis=1) / self.places[:, 2]
+        for one, other in self.rests.exchanges(moment, boxes, speeds[self.place_of].tolist()):
+            order = np.arange(len(self.ids))
+            order[[one, other]] = other, one
+            self.accounts = [
+                replace(a, members=STAYS_PUT * a.members[order] + (1 - STAYS_PUT) * a.members)
+                for a in self.accounts
+            ]
+            self.place_of = identity.likeliest_places(self.accounts).tolist()
 
     def _present(self) -> Pixels:
         return self.missed_s <= PATIENCE_S

@@ -99,7 +99,7 @@ class LearnedReasoner(FollowingReasoner):
         elif holder is not None:
             holders = (holder.id,)
         if not box.clipped(frame.size).area:
-            return Estimate(None, State.OUTSIDE)
+            return Estimate(None, State.OUTSIDE, (), HIDDEN_CONFIDENCE)
         state = holding(holder, memory, frame.time) if holders else State.OCCLUDED
         return Estimate(box, state, holders, HIDDEN_CONFIDENCE)
 

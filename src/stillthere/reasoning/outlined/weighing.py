@@ -178,7 +178,9 @@ def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
     )
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
     likeliest = max(explanations, key=lambda each: each.weight, default=None)
-    _give(belief, thing, RATES.left_behind * free * fit, stop, likeliest.past if likeliest else None)
+    _give(
+        belief, thing, RATES.left_behind * free * fit, stop, likeliest.past if likeliest else None
+    )
 
 
 def _give(

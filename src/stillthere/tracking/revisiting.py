@@ -1,0 +1,125 @@
+"""Look at the video again, backwards from each reveal that the live run did not foresee."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from math import dist
+
+from stillthere.core.boxes import Box
+from stillthere.core.errors import InputError
+from stillthere.core.estimates import State
+from stillthere.core.prompts import Prompt
+from stillthere.core.rows import Row, TrackedFrame
+from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.tracking.loop import Loop, Settings
+from stillthere.tracking.pointing import Pointing
+from stillthere.tracking.spool import Spool, sightings_spool
+from stillthere.video import Video
+
+SHORTEST_ABSENCE_S, LONGEST_LOOK_S = 0.2, 20.0
+CLEAR_WITHIN_S = 1.0
+CLEAR_VISIBILITY, CLEAR_CONFIDENCE = 0.8, 0.8
+FORESEEN_SIZES = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reveal:
+    """The places are in the pass: where the absence began, where it ended, and a clear view."""
+
+    target: int
+    start: int
+    end: int
+    clear: int
+    box: Box
+    was_foreseen: bool
+
+
+def revisited(
+    video: Video,
+    sightings: Sequence[FrameSightings],
+    live: Sequence[TrackedFrame],
+    pointing: Pointing,
+    settings: Settings,
+    free_id: int,
+) -> Spool[FrameSightings]:
+    """A forward pass's sightings, with what was missed on the way added as `revisited`."""
+    reveals = [
+        r for target in pointing.targets for r in _reveals(target, pointing.names[target], live)
+    ]
+    waiting, found = sorted(reveals, key=lambda reveal: reveal.start), sightings_spool()
+    added: dict[int, list[Sighting]] = {}
+    for place, frame in enumerate(sightings):
+        while waiting and waiting[0].start == place:
+            reveal = waiting.pop(0)
+            for at, seen in _looked_back(video, sightings, reveal, settings, free_id):
+                added.setdefault(at, []).append(seen)
+                free_id = max(free_id, seen.id + 1)
+        found.append(replace(frame, revisited=tuple(added.pop(place, ()))))
+    return found
+
+
+def _reveals(target: int, name: str, live: Sequence[TrackedFrame]) -> Iterator[Reveal]:
+    start, last = 0, None
+    for place, frame in enumerate(live):
+        row = frame[name]
+        if row.state is not State.VISIBLE:
+            start, last = start if last else place, row
+        elif last:
+            clear = _first_clear_view(name, live, place)
+            if clear is not None and row.time - live[start].time >= SHORTEST_ABSENCE_S:
+                while row.time - live[start].time > LONGEST_LOOK_S:
+                    start += 1
+                box, was_foreseen = live[clear][name].box, _was_foreseen(last, row)
+                # What comes out of a cover shows bit by bit. What is whole at once was missed.
+                if box and (clear == place or not was_foreseen):
+                    yield Reveal(target, start, place, clear, box, was_foreseen)
+            last = None
+
+
+def _first_clear_view(name: str, live: Sequence[TrackedFrame], start: int) -> int | None:
+    for place in range(start, len(live)):
+        row = live[place][name]
+        if row.state is not State.VISIBLE or row.time - live[start].time > CLEAR_WITHIN_S:
+            break
+        if row.visibility > CLEAR_VISIBILITY and row.confidence > CLEAR_CONFIDENCE:
+            return place
+    return None
+
+
+def _was_foreseen(hidden: Row, shown: Row) -> bool:
+    if hidden.box is None or shown.box is None:
+        return hidden.state is State.OUTSIDE and shown.visibility < CLEAR_VISIBILITY
+    return dist(hidden.box.center, shown.box.center) < FORESEEN_SIZES * shown.box.area**0.5
+
+
+def _looked_back(
+    video: Video,
+    sightings: Sequence[FrameSightings],
+    reveal: Reveal,
+    settings: Settings,
+    free_id: int,
+) -> list[tuple[int, Sighting]]:
+    """The target until it vanishes and, if its reveal was a surprise, whatever it came out of."""
+    first, target = sightings[0].index, reveal.target
+    prompt = Prompt(target, reveal.box.clipped(video.size))
+    loop = Loop(Pointing((prompt,), {target: str(target)}), settings, free_id)
+    side, found, is_in_view = settings.longest_side(video.size), [], True
+    frames = video.frames_backwards(first + reveal.clear, first + reveal.start, longest_side=side)
+    with closing(frames):
+        for frame in frames:
+            place = frame.index - first
+            try:
+                seen, tracked = loop.step(frame)
+            except InputError:  # SAM makes out nothing in the box, so there is no more to learn.
+                break
+            is_in_view &= tracked.rows[0].state is State.VISIBLE
+            if seen.is_cut or (reveal.was_foreseen and not is_in_view):
+                break
+            known = [other.box for other in sightings[place].sightings if other.id != target]
+            for each in seen.sightings if place < reveal.end else ():
+                is_wanted = is_in_view if each.id == target else not reveal.was_foreseen
+                if is_wanted and all(each.box.iou(box) < 0.6 for box in known):
+                    found.append((place, replace(each, in_front_of=(), might_be=())))
+    return found
