@@ -123,7 +123,8 @@ class Extent:
         evenly = abs(across - down) < 0.1 and abs(share / (across * down) - 1) < 0.12
         grow_s = EVEN_CHANGE_S if evenly else UNEVEN_CHANGE_S
         shrink_s = grow_s if share > (0.4 if evenly else WHOLE_SHARE) else SHRINK_HIDDEN_S
-        if is_clear:  # With the background on all sides, nothing can be hiding the rest.
+        # Smaller both ways, with the background on all sides, it has gone further off.
+        if is_clear and max(across, down) < 0.9 and abs(across - down) < 0.2:
             shrink_s = min(shrink_s, SHRINK_CLEAR_S)
         elapsed_s, self.unsized_s = min(self.unsized_s, 0.3), 0.0
         grow, shrink = blend(elapsed_s, grow_s), 0 if cut_off else blend(elapsed_s, shrink_s)

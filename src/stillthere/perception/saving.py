@@ -22,7 +22,7 @@ from stillthere.perception.lookalikes.evidence import Backdrop
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait
-from stillthere.perception.lookalikes.resting import Rests
+from stillthere.perception.lookalikes.resting import Rest, Rests
 from stillthere.perception.lookalikes.scout import Refusal, Scout
 from stillthere.perception.lookouts import Visited
 from stillthere.perception.masks import Mask
@@ -40,7 +40,7 @@ from stillthere.perception.twins import TwinScan
 _LOOKS = Album, Page, Crop, Identity, Prototype, Mask, Memory, MemoryBank, Template
 _TARGETS = Clues, Extent, Follower, Meeting, Search, Targets, TwinScan, Visited
 _SCENE = CameraWatch, Occluder, Occluders, Prompt, ShotWatch, SurveyPlan, Tracks
-_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Rests, Scout
+_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Rest, Rests, Scout
 _KINDS: dict[str, Any] = {
     kind.__name__: kind for kind in (Box, *_LOOKS, *_TARGETS, *_SCENE, *_GROUPS)
 }

@@ -46,6 +46,9 @@ class TwinScan:
         for spot in resembling_places(moment, target, within, boxes, int(SAVED_LOOKS)):
             # One look is kept back for a twin that is about to touch.
             is_urgent = spot.shared_area(target.box.padded(span(target.box))) > 0
+            # Beside a target that shows only in part, it may well be the rest of that.
+            if is_urgent and target.extent.visibility < 0.85:
+                continue
             if self.ration >= 2 - is_urgent and self.visited.is_news(moment, spot):
                 self.ration -= 1
                 self.visited.note(moment, spot)

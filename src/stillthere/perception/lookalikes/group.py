@@ -135,9 +135,10 @@ class Group:
     def _heed_rests(self, moment: Moment) -> None:
         boxes = [self._box(place) for place in self.place_of]
         speeds = np.linalg.norm(self.accounts[0].velocities[:, :2], axis=1) / self.places[:, 2]
-        for one, other in self.rests.exchanges(moment, boxes, speeds[self.place_of].tolist()):
+        shares = self.shares[self.place_of, 0].tolist()
+        if pair := self.rests.exchanged(moment, boxes, speeds[self.place_of].tolist(), shares):
             order = np.arange(len(self.ids))
-            order[[one, other]] = other, one
+            order[list(pair)] = pair[::-1]
             self.accounts = [
                 replace(a, members=STAYS_PUT * a.members[order] + (1 - STAYS_PUT) * a.members)
                 for a in self.accounts

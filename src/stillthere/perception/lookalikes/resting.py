@@ -1,8 +1,7 @@
-"""A member that stood still while others passed over it is most likely still there."""
+"""A member that stood still while others passed in front of it is most likely still there."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,33 +11,45 @@ from stillthere.perception.moment import Moment
 
 RESTING_HEIGHTS_A_SECOND = 0.6
 SAME_PLACE_IOU, LEFT_IOU = 0.75, 0.5
-LONGEST_PASS_S = 0.6
+SHORTEST_REST_S, LONGEST_PASS_S = 0.2, 0.6
+HIDDEN_SHARE = 0.4
+
+
+@dataclass
+class Rest:
+    box: Box
+    began_s: float
+    last_s: float
+    was_hidden: bool = False
 
 
 @dataclass
 class Rests:
-    """By each member's number in its group: where it last stood still and alone, and when."""
+    """By each member's number in its group: where it last stood still and alone."""
 
-    boxes: dict[int, Box] = field(default_factory=dict)
-    times_s: dict[int, float] = field(default_factory=dict)
+    rests: dict[int, Rest] = field(default_factory=dict)
 
-    def exchanges(
-        self, moment: Moment, boxes: list[Box], speeds: list[float]
-    ) -> Iterator[tuple[int, int]]:
-        """Pairs whose ids were likely exchanged, since one now stands where the other rested."""
+    def exchanged(
+        self, moment: Moment, boxes: list[Box], speeds: list[float], shares: list[float]
+    ) -> tuple[int, int] | None:
+        """Two whose ids were likely exchanged, since one now stands where the other rested."""
+        now_s, still = moment.clock_s, np.array(speeds) < RESTING_HEIGHTS_A_SECOND
         alone = [sum(box.shared_area(other) > 0 for other in boxes) == 1 for box in boxes]
-        still = np.array(speeds) < RESTING_HEIGHTS_A_SECOND
-        for member, place in list(self.boxes.items()):
-            self.boxes[member] = place = moment.camera.move_box(place)
-            fits = [box.iou(place) for box in boxes]
-            there = int(np.argmax(fits))
-            was_seen_leaving = alone[member] and there == member and not still[member]
-            if was_seen_leaving or moment.clock_s - self.times_s[member] > LONGEST_PASS_S:
-                del self.boxes[member]
-            elif fits[member] < LEFT_IOU and fits[there] > SAME_PLACE_IOU and still[there]:
-                del self.boxes[member]
-                yield member, there
-                return
+        for member, rest in list(self.rests.items()):
+            rest.box = moment.camera.move_box(rest.box)
+            rest.was_hidden |= shares[member] < HIDDEN_SHARE
+            fits = [box.iou(rest.box) for box in boxes]
+            there, has_left = int(np.argmax(fits)), fits[member] < LEFT_IOU
+            was_seen_leaving = not rest.was_hidden and (has_left or (alone[member] and not still[member]))
+            if was_seen_leaving or now_s - rest.last_s > LONGEST_PASS_S:
+                del self.rests[member]
+            elif has_left and fits[there] > SAME_PLACE_IOU and still[there]:
+                del self.rests[member]
+                if rest.last_s - rest.began_s >= SHORTEST_REST_S:
+                    return member, there
         for member, box in enumerate(boxes):
-            if alone[member] and still[member]:
-                self.boxes[member], self.times_s[member] = box, moment.clock_s
+            if still[member] and alone[member]:
+                known = self.rests.get(member)
+                began_s = known.began_s if known and known.box.iou(box) > SAME_PLACE_IOU else now_s
+                self.rests[member] = Rest(box, began_s, now_s)
+        return None

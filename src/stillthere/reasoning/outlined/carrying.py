@@ -27,21 +27,27 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
         held.box = _sized_as(held.grip.place(outer), still) if outer else still
         return 0.0
     own = holder.seen.box
+    # A cover that is still coming to a stop slides over the object.
+    held.settling_s -= scene.step_s
+    is_settling = held.settling_s > 0 and (holder.speed <= held.speed or holder.seen.speed is None)
+    is_settling &= holder.seen.agency is not None and holder.share_of(still) > 0.6
     held.speed += (1 - exp(-scene.step_s / SPEED_S)) * (holder.speed - held.speed)
     rests = holder.speed < RESTING_WIDTHS_PER_S * sqrt(still.width * own.width)
     placed = held.grip.place(own)
     is_rigid = holder.agency < 0.5 and _keeps_its_shape(held.grip, own)
     # An outline that is drawn anew, or bitten into by a hand, moves a box but not what is in it.
-    if rests and holder.seen.speed is not None:
+    if is_settling or (rests and holder.seen.speed is not None):
         box = still
     elif is_rigid and (usual is None or 1 / MOST_GROWTH < placed.area / usual.area < MOST_GROWTH):
         box = placed
-    elif is_rigid or holder.agency > 0.5:
+    elif holder.agency > 0.5:
+        box = _at_the_tip(held.grip, still, own)
+    elif is_rigid:
         box = _sized_as(placed, still)
     else:
         box = still.moved(*holder.track.travel(0.0)[:2])
     is_in_picture = scene.share_in_picture(own) > 0.95 or holder.agency < 0.5
-    held.floor = held.box = holder.tucked_in(box) if is_in_picture else box
+    held.floor = held.box = holder.tucked_in(box) if is_in_picture and holder.share_of(box) < 0.7 else box
     if held.box is not placed or rests:
         held.grip = Grip.of(held.box, own)
     if not _is_lifted_off(held, holder, view):
@@ -49,6 +55,17 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     refuted = held.weight * (1 - exp(-scene.step_s / LIFTED_OFF_S))
     held.weight -= refuted
     return refuted
+
+
+def _at_the_tip(grip: Grip, box: Box, hand: Box) -> Box:
+    """An arm's box grows and shrinks at the shoulder, so go by the edges nearest to the object."""
+
+    def along(share: float, length: float, low: float, high: float) -> float:
+        return low + share * length if share < 0.5 else high - (1 - share) * length
+
+    x = along(grip.across, grip.holder_width, hand.x1, hand.x2)
+    y = along(grip.down, grip.holder_height, hand.y1, hand.y2)
+    return Box.around(x, y, box.width, box.height)
 
 
 def _sized_as(box: Box, other: Box) -> Box:

@@ -18,7 +18,7 @@ class Rates:
     pushed_along: float
     falls: float
     vanishes: float
-    """The shares of a refuted explanation that go to a leaving cover, a thing below, and nothing."""
+    """What a refuted explanation gives to a leaving cover, to a thing below, and to `lost`."""
     holds_when_come: float
     holds_when_dropped_in: float
     holds_when_rolled_behind: float
@@ -37,7 +37,8 @@ class Rates:
     fall_sizes: float
     """How far things usually drop, in their own sizes."""
     left_behind: float
-    """The odds for a thing that turns up where a hand had paused with the object."""
+    left_in_scenery: float
+    """The odds for a thing that turns up where a hand had paused: a new one, and an old one."""
     confidence_slope: float
     confidence_bias: float
     """From the log odds of the explanations that agree to those of being right."""

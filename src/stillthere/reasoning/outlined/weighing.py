@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 Things = Mapping[int, Thing]
 TOUCHING_SHARE = 0.15
 MOST_STOPS = 4
-LATE_S = 0.15
+SETTLING_S = 0.4
+LATE_S, JUST_VANISHED_S = 0.15, 0.5
 
 
 def weigh(belief: Belief, things: Things, view: View) -> None:
@@ -41,8 +42,13 @@ def weigh(belief: Belief, things: Things, view: View) -> None:
 
 def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
     shares = {i: share for i, thing in things.items() if (share := thing.share_of(loose.box))}
+    if loose.cover is None and view.scene.clock - belief.vanished_s < JUST_VANISHED_S:
+        # Its last sliver showed beside the cover, and its box may have stayed there too.
+        near = loose.box.grown(2.0)
+        beside = {i: min(thing.share_of(near) * 2, 0.4) for i, thing in things.items()}
+        shares = {i: max(share, shares.get(i, 0.0)) for i, share in beside.items() if share}
     cover = max(shares, key=lambda i: _claim(things[i], shares[i], loose), default=None)
-    is_hidden = sum(shares.values()) >= HIDDEN_SHARE - 0.1
+    is_hidden = sum(things[i].share_of(loose.box) for i in shares) >= HIDDEN_SHARE - 0.1
     loose.is_outside = not is_hidden and view.scene.has_left(
         loose.box, loose.velocity, loose.is_outside
     )
@@ -61,7 +67,7 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
         _fade(belief, loose, things, view.scene.step_s)
         return
     if not is_hidden:
-        cover = max(shares, key=lambda i: shares[i] * things[i].room_for(loose.box) ** 0.2)
+        cover = max(shares, key=lambda i: shares[i] * things[i].seen.score * things[i].room_for(loose.box) ** 0.2)
         _shove(belief, loose, things[cover], things)
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
@@ -139,7 +145,9 @@ def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
     loose.weight -= refuted
     if loose.cover == cover.id and cover.settled() < 0.99:
         along = RATES.pushed_along * cover.room_for(before)
-        _give(belief, cover, refuted * along, loose.box, loose.past, _came(loose, cover) > 0.5)
+        # If it went along, it kept its place in the cover, and did not slide to the trailing edge.
+        place = next((held.box for held in belief.held if held.holder == cover.id), loose.box)
+        _give(belief, cover, refuted * along, place, loose.past, _came(loose, cover) > 0.5)
     _refute(belief, refuted, loose, {i: thing for i, thing in things.items() if thing is not cover})
 
 
@@ -171,15 +179,13 @@ def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
     for held in belief.held:
         free += held.weight * (things[held.holder].agency if held.holder in things else 0.5)
     stop = max(belief.stops, key=lambda stop: thing.catches(stop) + thing.share_of(stop))
-    fit = (
-        thing.catches(stop)
-        * (0.3 + 0.7 * thing.share_of(stop))
-        * (0.3 + 0.7 * (thing.seen.arrived or 0))
-    )
+    arrived = thing.seen.arrived or 0.0
+    odds = RATES.left_in_scenery + arrived * (RATES.left_behind - RATES.left_in_scenery)
+    fit = thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop))
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
     likeliest = max(explanations, key=lambda each: each.weight, default=None)
     _give(
-        belief, thing, RATES.left_behind * free * fit, stop, likeliest.past if likeliest else None
+        belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None
     )
 
 
@@ -193,8 +199,9 @@ def _give(
     if held is None:
         box = thing.tucked_in(box)
         held = Held(0.0, box, thing.id, Grip.of(box, thing.seen.box), box, stood=thing.seen.box)
+        held.speed, held.settling_s = thing.speed, SETTLING_S * (not belief.was_moving)
         belief.held.append(held)
-    elif weight > 0.05 * held.weight:
+    elif weight * thing.settled() > 0.05 * held.weight:
         held.box = thing.tucked_in(blend(held.box, box, weight / (weight + held.weight)))
         held.grip = Grip.of(held.box, thing.seen.box)
     if weight > held.weight:
