@@ -53,12 +53,25 @@ class Extent:
     def spill(self, mask: Mask) -> float:
         """By what share a mask is larger than the object should be."""
         box = mask.box
+        if self.is_turned(mask):
+            return max(mask.area / self.area - 1.1, 0)
         return max(
             mask.area / self.area - 1,
             box.width / self.width - 1.2,
             box.height / self.height - 1.2,
             0,
         )
+
+    def is_even(self, mask: Mask) -> bool:
+        """Distance changes both sides alike and keeps the shape. A cover, or a neighbour that the
+        mask spills onto, changes one side first."""
+        across, down = mask.box.width / self.width, mask.box.height / self.height
+        keeps_shape = abs(mask.area / self.area / (across * down) - 1) < 0.12
+        return abs(across - down) < 0.1 * max(across, 1) ** 2 and keeps_shape
+
+    def is_turned(self, mask: Mask) -> bool:
+        """A mask of the usual area in one piece shows all of it, whatever the pose does to its box."""
+        return abs(mask.area / self.area - 1.03) < 0.15 and len(mask.islands()) == 1
 
     def predict(self, moment: Moment) -> None:
         step_s, zoom = moment.step_s, moment.camera.zoom
@@ -82,6 +95,12 @@ class Extent:
             self.vx += (box.center_x - self.box.center_x) * gain
             self.vy += (box.center_y - self.box.center_y) * gain
         self.box, self.unmeasured_s = box, 0.0
+
+    def turn_to(self, box: Box) -> None:
+        """Take the box of the whole object in a new pose."""
+        self.width, self.height, self.fill = box.width, box.height, self.area / box.area
+        self.visibility, self.unsized_s = 1.0, 0.0
+        self.move_to(box)
 
     def measure(self, moment: Moment, mask: Mask, shape: Mask, surroundings: Pixels) -> None:
         """`shape` is the object's whole outline, and `surroundings` the colours behind it."""
@@ -118,9 +137,7 @@ class Extent:
     def _resize(self, mask: Mask, cut_off: bool, is_clear: bool) -> None:
         seen, share = mask.box, mask.area / self.area
         across, down = seen.width / self.width, seen.height / self.height
-        # Distance changes both sides alike and keeps the shape. A cover, or a mask that spills
-        # onto a neighbour, changes one side first.
-        evenly = abs(across - down) < 0.1 and abs(share / (across * down) - 1) < 0.12
+        evenly = self.is_even(mask)
         grow_s = EVEN_CHANGE_S if evenly else UNEVEN_CHANGE_S
         shrink_s = grow_s if share > (0.4 if evenly else WHOLE_SHARE) else SHRINK_HIDDEN_S
         # Smaller both ways, with the background on all sides, it has gone further off.
@@ -132,6 +149,8 @@ class Extent:
         self.height *= 1 + (min(down, 1.6) - 1) * (grow if down > 1 else shrink)
         if share > WHOLE_SHARE:
             self.fill += (mask.area / seen.area - self.fill) * blend(elapsed_s, UNEVEN_CHANGE_S)
+        if self.is_turned(mask) and not cut_off:
+            self.width, self.height, self.fill = seen.width, seen.height, self.area / seen.area
 
 
 def _outline_fits(mask: Mask, shape: Mask, width: float, height: float) -> Pixels:

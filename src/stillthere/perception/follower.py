@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from stillthere.core.boxes import Box
 from stillthere.core.polygons import Point
@@ -19,13 +20,16 @@ from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import STRANGER_ODDS, SURE_ODDS, Judged, is_worth_judging, judge
 from stillthere.perception.memory import MemoryBank
 from stillthere.perception.moment import Moment, blend, edges_touched, span
-from stillthere.perception.partition import own_share
+from stillthere.perception.partition import laid_on, own_share
 from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.shots import Light
 
 GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
 MINOR_PATIENCE = 3.0
+MERGED_SHARE = 1.2
+SWAPS_A_SECOND = 0.5
+"""While it is one mask with a twin."""
 PASSING_ODDS = 3.0
 LEAST_PRESENCE = -1.0
 LEARN_EVERY_S = 0.25
@@ -57,6 +61,7 @@ class Follower:
     album: Album = field(default_factory=Album)
     prior: float | None = None
     """While a return is on trial: the log odds of its place. It learns nothing until it passes."""
+    has_twins: bool = False
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -79,6 +84,7 @@ class Follower:
         """A follower for a look-alike, which starts out knowing what this one is not."""
         twin = Follower.start(moment, proposal)
         twin.identity.rule_out(self.identity.others)
+        self.has_twins = twin.has_twins = True
         return twin
 
     @property
@@ -159,16 +165,12 @@ class Follower:
         if self.identity.rarity(moment.colours) > 0.5:
             found = replace(found, mask=self.identity.trimmed(moment.image, found.mask))
         spill = self.extent.spill(found.mask)
-        if spill < 0.15:
+        if spill < 0.15 or self.extent.is_even(found.mask):
             return found
-        core = found.mask.inmost_point()
-        parts = moment.segmenter.at_point(view, *core)
-        if spill > 0.5 and self.mask and self.prior is None:
-            usual = Box.around(*core, self.extent.width, self.extent.height)
-            parts += moment.segmenter.in_box(view, usual)[:1]
+        parts = moment.segmenter.at_point(view, *found.mask.inmost_point())
         for part in parts:
             is_part = (
-                part.quality > min(found.quality, 0.7) and part.mask.share_within(found.mask) > 0.85
+                part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
             )
             fits = (
                 part.mask.area > 0.6 * self.extent.area and self.extent.spill(part.mask) < spill / 2
@@ -188,18 +190,25 @@ class Follower:
     def _segment(self, moment: Moment, rivals: Sequence[Mask]) -> None:
         best = self._best_near(moment, self.box, rivals)
         # Well in view a moment ago and hard to find now, it may have jumped out of the window.
-        if self.extent.visibility > 0.5 and (best is None or best.proposal.quality < 0.6):
+        is_poor = best is None or (best.proposal.quality < 0.6 and not self.has_twins)
+        if self.extent.visibility > 0.5 and is_poor:
             wide = self._best_near(moment, self.box.grown(2.2), rivals)
             if wide and (best is None or wide.odds > best.odds + 1):
                 best = wide
         if best is None:
             self.mask = None
             return
-        self.extent.measure(moment, best.mask, self.shape, self.surroundings)
+        if best.proposal.is_shared:
+            self.lineage *= math.exp(-SWAPS_A_SECOND * (moment.clock_s - self.segmented_s))
+            self.extent.turn_to(best.mask.box)
+        else:
+            self.extent.measure(moment, best.mask, self.shape, self.surroundings)
         self._learn(moment, best)
 
     def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Mask]) -> Judged | None:
         view, proposals = self.look(moment, place, rivals)
+        if self.has_twins and self.mask:
+            proposals = self._apart_from_twins(moment, view, proposals)
         tried: list[Mask] = []
         for proposal in sorted(proposals, key=lambda proposal: -self._merit(proposal)):
             if not is_worth_judging(proposal, self.extent) or any(
@@ -217,6 +226,36 @@ class Follower:
                 return found
         return None
 
+    def _apart_from_twins(
+        self, moment: Moment, view: View, proposals: list[Proposal]
+    ) -> list[Proposal]:
+        """SAM jumps between twins, and outlines those that touch as one. Its own shape, kept on
+        its course, says which is which."""
+        expected = self.whole_mask
+        if not proposals or self.extent.visibility < WHOLE_SHARE:
+            return proposals
+        pointed = moment.segmenter.at_point(view, *expected.inmost_point())
+        proposals = proposals + [
+            replace(p, presence=proposals[0].presence, quality=0.7 * p.quality)
+            for p in pointed
+            if p.quality > 0.7 and 0.7 < p.mask.area / self.extent.area < 3
+        ]
+        near = [p for p in proposals if p.mask.box.iou(expected.box) > 0.1]
+        if not near:
+            return proposals
+        bodies = reduce(Mask.joined, (p.mask for p in near))
+        own = laid_on(expected, bodies)
+        is_merged = bodies.area > MERGED_SHARE * self.extent.area
+        if not is_merged or own.share_within(bodies) < 0.7:
+            return near
+        single = [
+            p
+            for p in near
+            if p.mask.iou(own) > 0.6
+            and (p.mask.area < 1.15 * self.extent.area or self.extent.is_even(p.mask))
+        ]
+        return single or [replace(near[0], mask=own, is_shared=True), *near]
+
     def _judge(self, moment: Moment, view: View, proposal: Proposal, continuity: float) -> Judged:
         if self.prior is None:
             return judge(moment, view, proposal, self.identity, self.extent.area, continuity)
@@ -227,7 +266,8 @@ class Follower:
 
     def _merit(self, proposal: Proposal) -> float:
         spill = min(self.extent.spill(proposal.mask), 1)
-        return proposal.quality + 0.25 * proposal.mask.box.iou(self.box) - 0.5 * spill
+        fit = proposal.mask.iou(self.whole_mask) * 2 if self.has_twins else proposal.mask.box.iou(self.box)
+        return proposal.quality + 0.25 * fit - 0.5 * spill + proposal.is_shared
 
     def _one_body(self, moment: Moment, mask: Mask) -> Mask:
         """Drop islands that lie too far apart to be one object."""
@@ -289,12 +329,14 @@ class Follower:
             if found.odds < PASSING_ODDS or (is_cut_off and self.prior < STRANGER_ODDS):
                 return
             self.prior = None
+        if found.proposal.is_shared:
+            self.shape = mask
         # A poor view in the memory is how a mask creeps onto the cover.
         if found.odds < SURE_ODDS or found.proposal.quality < 0.55 or in_view < 0.3 or spill > 0.2:
             return
         is_whole = in_view >= 0.85 and spill <= 0.1
         self.memory.add(moment, found.view, found.proposal, is_whole)
-        if moment.clock_s - self.learned_s >= LEARN_EVERY_S:
+        if moment.clock_s - self.learned_s >= LEARN_EVERY_S and not found.proposal.is_shared:
             self.identity.learn(found.likeness, is_whole)
             self.learned_s = moment.clock_s
         if is_whole:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -12,6 +13,38 @@ from stillthere.perception.masks import Mask, Pixels, snapped
 
 TOUCHING_SHARE = 0.25
 GRID_PX = 96
+SHAPE_PX, REACH_PX = 40, 12
+TURNS_DEGREES = range(-32, 33, 8)
+SHIFT_COST, TURN_COST = 0.25, 0.1
+"""In shares of the shape that may go uncovered, for the longest shift and the widest turn."""
+
+
+def laid_on(shape: Mask, merged: Mask) -> Mask:
+    """One body's shape, turned and shifted as little as it takes to lie on a mask of several."""
+    side = 1.15 * math.hypot(shape.box.width, shape.box.height)
+    pitch, (x, y) = side / SHAPE_PX, shape.box.center
+    own = shape.within(Box.around(x, y, side, side), (SHAPE_PX, SHAPE_PX))
+    wide = SHAPE_PX + 2 * REACH_PX
+    around = merged.within(Box.around(x, y, wide * pitch, wide * pitch), (wide, wide))
+    offsets = np.arange(-REACH_PX, REACH_PX + 1) / REACH_PX
+    shifts = SHIFT_COST * np.hypot(offsets[:, None], offsets).astype(np.float32)
+
+    def fit(degrees: int) -> tuple[float, int, int, int]:
+        turned = _turned(own, degrees)
+        covered = cv2.matchTemplate(around, turned, cv2.TM_CCORR) / max(turned.sum(), 1)
+        _, best, _, (column, row) = cv2.minMaxLoc(covered - shifts)
+        return best - TURN_COST * (degrees / TURNS_DEGREES[-1]) ** 2, degrees, column, row
+
+    _, degrees, column, row = max(map(fit, TURNS_DEGREES))
+    window = snapped(Box.around(x, y, side, side))
+    placed = Mask.tight(_turned(shape.within(window), degrees) > 0.5, int(window.x1), int(window.y1))
+    return (placed or shape).moved((column - REACH_PX) * pitch, (row - REACH_PX) * pitch)
+
+
+def _turned(pixels: Pixels, degrees: float) -> Pixels:
+    height, width = pixels.shape
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    return cv2.warpAffine(pixels, matrix, (width, height))
 
 
 def own_share(mask: Mask, expected: Mask, rivals: Sequence[Mask]) -> Mask | None:

@@ -13,17 +13,17 @@ from stillthere.perception.moment import Moment, span
 from stillthere.perception.sam.segmenter import Proposal
 from stillthere.perception.sam.shapes import PROMPT_SIDE
 
-WIDEST_MARGIN = 0.15
+WIDEST_MARGIN = 0.3
 
 
 def margins_of(drawn: Box, outlined: Box) -> list[float]:
-    """How a person frames the object: each edge's distance from the mask, in its sizes."""
-    shares = (np.array(drawn) - outlined) / ((outlined.width, outlined.height) * 2)
+    """How a person frames the object: each edge's distance from the mask, in its mean side."""
+    shares = (np.array(drawn) - outlined) / outlined.area**0.5
     return np.clip(shares, -WIDEST_MARGIN, WIDEST_MARGIN).tolist()
 
 
 def framed(box: Box, margins: list[float] | None) -> Box:
-    return Box(*(np.array(box) + np.multiply(margins or 0, (box.width, box.height) * 2)))
+    return Box(*(np.array(box) + np.multiply(margins or 0, box.area**0.5)))
 
 
 def segment_box(moment: Moment, box: Box) -> Proposal:

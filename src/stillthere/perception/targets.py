@@ -224,7 +224,7 @@ class Targets:
                 # One that roams far from a target in view costs much and settles nothing.
                 roams = math.hypot(follower.extent.vx, follower.extent.vy) > span(follower.box)
                 is_idle = own.mask and (
-                    unseen_s > COAST_S or (roams and away[twin] > 2 * NEAR_SPANS)
+                    unseen_s > COAST_S or (roams and away[twin] > NEAR_SPANS)
                 )
                 if rank >= MOST_TWINS or unseen_s > KEEP_TWIN_S or is_idle:
                     self.drop(twin)

@@ -40,6 +40,8 @@ class Proposal:
     pointer: Pixels
     stability: float = 1.0
     """How little the mask changes with the threshold. A chance patch of a table changes much."""
+    is_shared: bool = False
+    """The mask is one body's part of a mask of several."""
 
 
 @dataclass(frozen=True)
