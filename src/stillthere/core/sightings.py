@@ -36,6 +36,8 @@ class Sighting:
     """The probability that it is a hand or a gripper, which brings things and leaves."""
     arrived: float | None = None
     """The share of it that did not stand there a moment before it was first outlined."""
+    is_tentative: bool = False
+    """A hidden target may have returned here, but the source is still looking elsewhere too."""
 
 
 @dataclass(frozen=True, slots=True)

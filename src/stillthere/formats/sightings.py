@@ -114,6 +114,7 @@ def _sighting_to_json(seen: Sighting) -> dict[str, Any]:
         **{name: _number(getattr(seen, name)) for name in _MEASURES},
         "in_front_of": [int(other) for other in seen.in_front_of] or None,
         "might_be": [[int(other), float(chance)] for other, chance in seen.might_be] or None,
+        "tentative": seen.is_tentative or None,
         "outline": seen.outline and [[float(x), float(y)] for x, y in seen.outline],
     }
     return {key: value for key, value in entry.items() if value is not None}
@@ -128,6 +129,7 @@ def _sighting_from_json(entry: Mapping[str, Any]) -> Sighting:
         in_front_of=tuple(int(other) for other in entry.get("in_front_of", ())),
         might_be=tuple((int(other), float(chance)) for other, chance in entry.get("might_be", ())),
         outline=tuple((float(x), float(y)) for x, y in entry.get("outline", ())) or None,
+        is_tentative=bool(entry.get("tentative")),
         **{name: _number(entry.get(name)) for name in _MEASURES},
     )
 

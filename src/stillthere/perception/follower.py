@@ -102,6 +102,7 @@ class Follower:
             chance(self.odds) * self.lineage,
             visibility=self.extent.visibility,
             outline=self.whole_mask.outline(),
+            is_tentative=self.prior is not None,
         )
 
     def possible_places(self) -> list[Mask]:
@@ -169,9 +170,7 @@ class Follower:
             return found
         parts = moment.segmenter.at_point(view, *found.mask.inmost_point())
         for part in parts:
-            is_part = (
-                part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
-            )
+            is_part = part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
             fits = (
                 part.mask.area > 0.6 * self.extent.area and self.extent.spill(part.mask) < spill / 2
             )
@@ -266,7 +265,11 @@ class Follower:
 
     def _merit(self, proposal: Proposal) -> float:
         spill = min(self.extent.spill(proposal.mask), 1)
-        fit = proposal.mask.iou(self.whole_mask) * 2 if self.has_twins else proposal.mask.box.iou(self.box)
+        fit = (
+            proposal.mask.iou(self.whole_mask) * 2
+            if self.has_twins
+            else proposal.mask.box.iou(self.box)
+        )
         return proposal.quality + 0.25 * fit - 0.5 * spill + proposal.is_shared
 
     def _one_body(self, moment: Moment, mask: Mask) -> Mask:

@@ -20,6 +20,7 @@ OBJECT_PX = 14
 LARGEST_MAP_PX = 420
 LEAST_RESEMBLANCE = 0.3
 REMEMBERED_LOOKS = 16
+LONGEST_MEMORY_S = 10.0
 CHANGED_SHARE = 0.08
 
 
@@ -29,17 +30,22 @@ class Visited:
 
     boxes: list[Box] = field(default_factory=list)
     pictures: list[Pixels] = field(default_factory=list)
+    until_s: list[float] = field(default_factory=list)
 
-    def note(self, moment: Moment, spot: Box) -> None:
-        self.boxes = [*self.boxes[1 - REMEMBERED_LOOKS :], spot]
-        self.pictures = [*self.pictures[1 - REMEMBERED_LOOKS :], _around(moment, spot)]
+    def note(self, moment: Moment, spot: Box, for_s: float = LONGEST_MEMORY_S) -> None:
+        kept = slice(1 - REMEMBERED_LOOKS, None)
+        self.boxes = [*self.boxes[kept], spot]
+        self.pictures = [*self.pictures[kept], _around(moment, spot)]
+        self.until_s = [*self.until_s[kept], moment.clock_s + for_s]
 
     def is_news(self, moment: Moment, spot: Box) -> bool:
         if spot.share_within(moment.picture) < 0.2:
             return False
-        for box, then in zip(self.boxes[::-1], self.pictures[::-1], strict=True):
+        looks = list(zip(self.boxes, self.pictures, self.until_s, strict=True))
+        for box, then, until_s in reversed(looks):
             if box.iou(spot) > 0.5:
-                return changed_share(then, _around(moment, box), Mask.filling(box)) > CHANGED_SHARE
+                changed = changed_share(then, _around(moment, box), Mask.filling(box))
+                return changed > CHANGED_SHARE or moment.clock_s > until_s
         return True
 
 

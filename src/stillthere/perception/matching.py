@@ -16,6 +16,7 @@ from stillthere.perception.sam.segmenter import Proposal, View
 
 FAINTEST_SHARE = 0.06
 WIDEST_MARGIN = 0.3
+CHANCE_COSINE = 0.62
 USUAL_PRESENCE = 2.5
 STRANGER_ODDS = -1.0
 SURE_ODDS = 2.5
@@ -52,13 +53,16 @@ def judge(
     """`area` is what the whole object should have. A stranger did not come out of its cover."""
     likeness = identity.compare(moment.embedder, moment.image, proposal.mask)
     share = proposal.mask.area / area
+    cosine = float(likeness.cosines.mean())
+    # Colours that the whole scene has, as all do in grey, say little either way.
+    signature, rarity = min(likeness.signature, 0.8) - 0.5, identity.rarity(moment.colours)
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
-        cosine=min(float(likeness.cosines.mean()), 0.6),
+        cosine=min(cosine, CHANCE_COSINE),
+        recognition=max(cosine - CHANCE_COSINE, 0.0) * (1 - continuity),
         colour=likeness.colour,
-        # Colours that the whole scene has, as all do in grey, cannot speak for it.
-        signature=min(likeness.signature, 0.5 + 0.3 * identity.rarity(moment.colours)),
+        signature=0.5 + signature * (rarity if signature > 0 else 0.4 + 0.6 * rarity),
         quality=proposal.quality,
         presence=float(np.clip(proposal.presence, -4, 6)),
         absence=max(USUAL_PRESENCE - proposal.presence, 0.0),

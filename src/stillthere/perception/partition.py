@@ -37,7 +37,9 @@ def laid_on(shape: Mask, merged: Mask) -> Mask:
 
     _, degrees, column, row = max(map(fit, TURNS_DEGREES))
     window = snapped(Box.around(x, y, side, side))
-    placed = Mask.tight(_turned(shape.within(window), degrees) > 0.5, int(window.x1), int(window.y1))
+    placed = Mask.tight(
+        _turned(shape.within(window), degrees) > 0.5, int(window.x1), int(window.y1)
+    )
     return (placed or shape).moved((column - REACH_PX) * pitch, (row - REACH_PX) * pitch)
 
 

@@ -17,7 +17,7 @@ from stillthere.perception.sam.segmenter import Proposal, View
 TOUCHING_SPANS = 0.3
 NEAR_ODDS, UNPLACED_ODDS, FAR_ODDS = -0.7, -2.0, -3.2
 """The prior log odds of a return: by its hiding place, when that is unknown, and far from it."""
-EAGER_S = 0.3
+EAGER_S, NEAR_MISS_S, FADING_S = 0.3, 0.3, 4.0
 LOOKS_A_SECOND, SAVED_LOOKS = 5.0, 5.0
 """Looks that find nothing are rationed, but a few can be saved up for a reveal."""
 MOST_SPOTS = 6
@@ -104,9 +104,13 @@ class Search:
         surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
         touched = [cover for cover in covers if cover.shared_area(surroundings)]
         is_near = bool(touched) or any(box.contains(*seen.center) for box in close)
-        prior = NEAR_ODDS if is_near else UNPLACED_ODDS if is_lost else FAR_ODDS
+        # The longer it has been out of the picture, the less its way out says of its way back.
+        faded = 1.0 if is_lost else 0.0 if place else min(self._hidden_s(moment) / FADING_S, 1.0)
+        prior = NEAR_ODDS if is_near else FAR_ODDS + faded * (UNPLACED_ODDS - FAR_ODDS)
         area = follower.extent.area if self.last_box else proposal.mask.area
         found = judge(moment, view, proposal, follower.identity, area, is_stranger=not is_near)
+        if found.odds + prior > -2:
+            self.visited.note(moment, spot, NEAR_MISS_S)
         towards = touched[0].box if touched else seen
         if place and seen.share_within(place.grown(1.3)) > 0.8:
             towards = place
@@ -126,9 +130,12 @@ class Search:
                 ) if self.last_box else proposal
         return view, None
 
+    def _hidden_s(self, moment: Moment) -> float:
+        return moment.clock_s - self.began_s
+
     def _routine_look_is_due(self, moment: Moment) -> bool:
         """Colour can miss a return, so other places get a look now and then."""
-        hidden_s = moment.clock_s - self.began_s
+        hidden_s = self._hidden_s(moment)
         longest_s = 0.6 if self.clues.are_telling and self.last_box else 0.15
         wait_s = min(max(0.5 * hidden_s, 0.06), longest_s) if hidden_s > EAGER_S else 0.06
         return moment.thorough or moment.clock_s - self.looked_s >= wait_s

@@ -223,9 +223,7 @@ class Targets:
                 unseen_s = moment.clock_s - follower.seen_s
                 # One that roams far from a target in view costs much and settles nothing.
                 roams = math.hypot(follower.extent.vx, follower.extent.vy) > span(follower.box)
-                is_idle = own.mask and (
-                    unseen_s > COAST_S or (roams and away[twin] > NEAR_SPANS)
-                )
+                is_idle = own.mask and (unseen_s > COAST_S or (roams and away[twin] > NEAR_SPANS))
                 if rank >= MOST_TWINS or unseen_s > KEEP_TWIN_S or is_idle:
                     self.drop(twin)
 

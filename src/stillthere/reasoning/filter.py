@@ -90,7 +90,7 @@ class Filter:
         weak = {}
         for target in self.targets:
             belief, sighting = self.beliefs.get(target), seen.get(target)
-            if belief and sighting and sighting.outline and target not in told:
+            if belief and sighting and sighting.is_tentative and target not in told:
                 is_placed = belief.estimate.holders or belief.estimate.state is State.OUTSIDE
                 if is_placed and sighting.score < RETURN_SCORE * belief.estimate.confidence:
                     weak[target] = seen.pop(target).score

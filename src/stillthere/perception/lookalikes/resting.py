@@ -40,7 +40,9 @@ class Rests:
             rest.was_hidden |= shares[member] < HIDDEN_SHARE
             fits = [box.iou(rest.box) for box in boxes]
             there, has_left = int(np.argmax(fits)), fits[member] < LEFT_IOU
-            was_seen_leaving = not rest.was_hidden and (has_left or (alone[member] and not still[member]))
+            was_seen_leaving = not rest.was_hidden and (
+                has_left or (alone[member] and not still[member])
+            )
             if was_seen_leaving or now_s - rest.last_s > LONGEST_PASS_S:
                 del self.rests[member]
             elif has_left and fits[there] > SAME_PLACE_IOU and still[there]:

@@ -47,7 +47,9 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     else:
         box = still.moved(*holder.track.travel(0.0)[:2])
     is_in_picture = scene.share_in_picture(own) > 0.95 or holder.agency < 0.5
-    held.floor = held.box = holder.tucked_in(box) if is_in_picture and holder.share_of(box) < 0.7 else box
+    held.floor = held.box = (
+        holder.tucked_in(box) if is_in_picture and holder.share_of(box) < 0.7 else box
+    )
     if held.box is not placed or rests:
         held.grip = Grip.of(held.box, own)
     if not _is_lifted_off(held, holder, view):

@@ -8,12 +8,11 @@ from itertools import groupby
 
 from stillthere.core.sightings import FrameSightings, Sighting
 
-SETTLING_S = 1.0
-CONFIRMED = 0.9
+STANDS_ALONE = 0.9
 
 
 def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> list[FrameSightings]:
-    """A glimpse is as sure as the best view that soon follows it. One that comes to nothing goes.
+    """A tentative return that passed was sure from its start. One that came to nothing goes.
 
     What a second look at the video found is added.
     """
@@ -21,8 +20,8 @@ def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> l
     for target in targets:
         for is_seen, group in groupby(range(len(frames)), lambda at: target in seen[at]):  # noqa: B023
             run = list(group)
-            if is_seen and run[0] and seen[run[0]][target].outline:
-                _settle(target, run, frames, seen)
+            if is_seen and run[0] and seen[run[0]][target].is_tentative:
+                _settle(target, run, seen)
     return [
         replace(frame, sightings=tuple(found.values()), revisited=())
         for frame, found in zip(frames, seen, strict=True)
@@ -30,13 +29,12 @@ def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> l
 
 
 def _settle(
-    target: int, run: list[int], frames: Sequence[FrameSightings], seen: list[dict[int, Sighting]]
+    target: int, run: list[int], seen: list[dict[int, Sighting]]
 ) -> None:
-    early = [at for at in run if abs(frames[at].time - frames[run[0]].time) <= SETTLING_S]
-    best = 0.0
-    for at in reversed(early):
-        best = max(best, seen[at][target].score)
-        seen[at][target] = replace(seen[at][target], score=best)
-    if best < CONFIRMED and early == run and run[-1] + 1 < len(frames):
-        for at in run:
+    passed = next((at for at in run if not seen[at][target].is_tentative), None)
+    for at in run[: None if passed is None else passed - run[0]]:
+        if passed is not None:
+            score = max(seen[at][target].score, seen[passed][target].score)
+            seen[at][target] = replace(seen[at][target], score=score, is_tentative=False)
+        elif run[-1] + 1 < len(seen) and seen[at][target].score < STANDS_ALONE:
             del seen[at][target]

@@ -67,7 +67,10 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
         _fade(belief, loose, things, view.scene.step_s)
         return
     if not is_hidden:
-        cover = max(shares, key=lambda i: shares[i] * things[i].seen.score * things[i].room_for(loose.box) ** 0.2)
+        cover = max(
+            shares,
+            key=lambda i: shares[i] * things[i].seen.score * things[i].room_for(loose.box) ** 0.2,
+        )
         _shove(belief, loose, things[cover], things)
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
@@ -184,9 +187,7 @@ def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
     fit = thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop))
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
     likeliest = max(explanations, key=lambda each: each.weight, default=None)
-    _give(
-        belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None
-    )
+    _give(belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None)
 
 
 def _give(
