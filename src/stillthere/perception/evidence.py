@@ -26,7 +26,7 @@ class Match(NamedTuple):
     cosine: float
     """To its own patches. A thing that is like nothing known has a margin of zero too."""
     recognition: float
-    """By how much a mask that was not followed here is more like the object than chance allows."""
+    """By how much a mask that was not followed here is more like the object than chance or a twin is."""
     colour: float
     signature: float
     """How much it shows of the trusted colours that tell the object from what is beside it."""

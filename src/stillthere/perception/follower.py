@@ -20,13 +20,14 @@ from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import STRANGER_ODDS, SURE_ODDS, Judged, is_worth_judging, judge
 from stillthere.perception.memory import MemoryBank
 from stillthere.perception.moment import Moment, blend, edges_touched, span
-from stillthere.perception.partition import laid_on, own_share
+from stillthere.perception.partition import Rival, laid_on, own_share
 from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.shots import Light
 
 GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
 MINOR_PATIENCE = 3.0
+SETTLED_S = 0.5
 MERGED_SHARE = 1.2
 SWAPS_A_SECOND = 0.5
 """While it is one mask with a twin."""
@@ -62,6 +63,9 @@ class Follower:
     prior: float | None = None
     """While a return is on trial: the log odds of its place. It learns nothing until it passes."""
     has_twins: bool = False
+    is_minor: bool = False
+    """It is followed only to keep it apart from a target, so it gets fewer looks."""
+    rested_s: float = 0.0
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -84,7 +88,7 @@ class Follower:
         """A follower for a look-alike, which starts out knowing what this one is not."""
         twin = Follower.start(moment, proposal)
         twin.identity.rule_out(self.identity.others)
-        self.has_twins = twin.has_twins = True
+        self.has_twins = twin.has_twins = twin.is_minor = True
         return twin
 
     @property
@@ -118,27 +122,32 @@ class Follower:
             else [whole]
         )
 
-    def step(self, moment: Moment, rivals: Sequence[Mask] = (), is_minor: bool = False) -> None:
-        """Find it on this frame. `rivals` are the expected places of its look-alikes.
-
-        A minor one is only followed to keep it apart from a target, so it gets fewer looks.
-        """
+    def step(self, moment: Moment, rivals: Sequence[Rival] = ()) -> None:
+        """Find it on this frame."""
+        if self.rested_s > SETTLED_S:
+            rivals = [Rival(rival.mask) for rival in rivals]
         near = [r for r in rivals if r.box.shared_area(self.box.padded(0.5 * span(self.box)))]
-        patience = MINOR_PATIENCE if is_minor and not near else 1.0
-        may_glance = self.mask and (is_minor or not moment.thorough)
+        patience = MINOR_PATIENCE if self.is_minor and not near else 1.0
+        may_glance = self.mask and (self.is_minor or not moment.thorough)
         if not (may_glance and self._glance(moment, near, patience)):
             self._segment(moment, rivals)
+        is_still = math.hypot(self.extent.vx, self.extent.vy) < 0.5 * span(self.box)
+        rests = self.mask and is_still and self.extent.visibility > WHOLE_SHARE
+        self.rested_s = self.rested_s + moment.step_s if rests else 0.0
         if self.mask:
             self.seen_s = moment.clock_s
-            if self.extent.visibility > WHOLE_SHARE and not is_minor and self.prior is None:
+            if self.extent.visibility > WHOLE_SHARE and not self.is_minor and self.prior is None:
                 self.album.offer(moment, self.box)
+
+    def as_rival(self) -> Rival:
+        return Rival(self.whole_mask, self.rested_s > SETTLED_S)
 
     def relight(self, moment: Moment, light: Light) -> None:
         self.identity.relight(moment.embedder, light)
         self.surroundings = colours.histogram(colours.bins_around(moment.image, self.whole_mask))
 
     def look(
-        self, moment: Moment, place: Box, rivals: Sequence[Mask] = ()
+        self, moment: Moment, place: Box, rivals: Sequence[Rival] = ()
     ) -> tuple[View, list[Proposal]]:
         """SAM's masks of it near this place, less the pixels that are a rival's."""
         view = moment.view_of(place)
@@ -146,7 +155,7 @@ class Follower:
         rivals = [rival for rival in rivals if rival.box.shared_area(view.window)]
         proposals = [p for p in proposals if p.presence > LEAST_PRESENCE]
         expected = self.shape.fitted(Box.around(*place.center, self.box.width, self.box.height))
-        if rivals and proposals and any(proposals[0].mask.shared_area(r) for r in rivals):
+        if rivals and proposals and any(proposals[0].mask.shared_area(r.mask) for r in rivals):
             # Memory cannot tell twins apart, but a box can ask for the one at this place.
             boxed = moment.segmenter.in_box(view, expected.box)[:1]
             proposals += [replace(p, presence=proposals[0].presence) for p in boxed]
@@ -186,11 +195,11 @@ class Follower:
         shown = colours.colours_in(moment.image, mask)
         return colours.likeness_in_any_light(self.identity.colours, shown)
 
-    def _segment(self, moment: Moment, rivals: Sequence[Mask]) -> None:
+    def _segment(self, moment: Moment, rivals: Sequence[Rival]) -> None:
         best = self._best_near(moment, self.box, rivals)
         # Well in view a moment ago and hard to find now, it may have jumped out of the window.
         is_poor = best is None or (best.proposal.quality < 0.6 and not self.has_twins)
-        if self.extent.visibility > 0.5 and is_poor:
+        if self.extent.visibility > 0.5 and is_poor and not self.is_minor:
             wide = self._best_near(moment, self.box.grown(2.2), rivals)
             if wide and (best is None or wide.odds > best.odds + 1):
                 best = wide
@@ -204,7 +213,7 @@ class Follower:
             self.extent.measure(moment, best.mask, self.shape, self.surroundings)
         self._learn(moment, best)
 
-    def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Mask]) -> Judged | None:
+    def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Rival]) -> Judged | None:
         view, proposals = self.look(moment, place, rivals)
         if self.has_twins and self.mask:
             proposals = self._apart_from_twins(moment, view, proposals)
@@ -219,8 +228,9 @@ class Follower:
             on_course = proposal.mask.box.share_within(self.box.grown(1.2))
             continuity = on_course * min(2 * self.extent.visibility, 1.0)
             found = self._judge(moment, view, proposal, continuity)
+            may_jump = not self.is_minor or proposal.mask.box.iou(self.box) > 0
             if found.odds > 0 and (
-                on_course > 0.3 or not self.album.shows_as_other(moment, found.mask)
+                on_course > 0.3 or (may_jump and not self.album.shows_as_other(moment, found.mask))
             ):
                 return found
         return None
@@ -292,7 +302,7 @@ class Follower:
                 own = both
         return own
 
-    def _glance(self, moment: Moment, rivals: Sequence[Mask], patience: float) -> bool:
+    def _glance(self, moment: Moment, rivals: Sequence[Rival], patience: float) -> bool:
         start = self.template_box
         found = self.template.find(
             moment.image, self.box.center_x - start.center_x, self.box.center_y - start.center_y

@@ -66,6 +66,8 @@ class Identity:
     recent: list[Prototype] = field(default_factory=list)
     older: list[Prototype] = field(default_factory=list)
     """Other sides of it. Each was whole, and agreed with the anchors or an earlier one of these."""
+    twin_cosine: float = 0.0
+    """The most that anything known to be another thing has looked like it."""
 
     @classmethod
     def of(cls, embedder: Embedder, view: Crop) -> Identity:
@@ -142,6 +144,10 @@ class Identity:
             if known.mean() < OWN_COSINE:
                 self.older = [*self.older[1 - OLDER_VIEWS :], own]
         self.rule_out(likeness.patches.outside)
+
+    def note_other(self, likeness: Likeness) -> None:
+        self.twin_cosine = max(self.twin_cosine, float(likeness.cosines.mean()))
+        self.rule_out(likeness.patches.inside)
 
     def rule_out(self, patches: Pixels) -> None:
         is_new = nearest(patches, self.others) < KNOWN_COSINE

@@ -56,11 +56,12 @@ def judge(
     cosine = float(likeness.cosines.mean())
     # Colours that the whole scene has, as all do in grey, say little either way.
     signature, rarity = min(likeness.signature, 0.8) - 0.5, identity.rarity(moment.colours)
+    recognition = max(cosine - CHANCE_COSINE, 0.0) - max(identity.twin_cosine - CHANCE_COSINE, 0.0)
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
         cosine=min(cosine, CHANCE_COSINE),
-        recognition=max(cosine - CHANCE_COSINE, 0.0) * (1 - continuity),
+        recognition=max(recognition, -0.1) * (1 - continuity),
         colour=likeness.colour,
         signature=0.5 + signature * (rarity if signature > 0 else 0.4 + 0.6 * rarity),
         quality=proposal.quality,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
 
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
 from stillthere.perception import colours
+from stillthere.perception.album import Page
 from stillthere.perception.evidence import chance
 from stillthere.perception.extent import Extent
 from stillthere.perception.flow import PATCH, changed_share, shift_of
@@ -15,7 +17,8 @@ from stillthere.perception.identity import Identity
 from stillthere.perception.masks import Mask, Pixels, crop
 from stillthere.perception.matching import SURE_ODDS, Judged, is_worth_judging, judge
 from stillthere.perception.memory import MemoryBank
-from stillthere.perception.moment import Moment, blend
+from stillthere.perception.moment import Moment, blend, span
+from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.survey import Candidate, agent_odds
 
 FLOW_TRUST = ((0.03, 3.0), (0.12, 0.6), (0.3, 0.2), (0.5, 0.1))
@@ -24,6 +27,7 @@ SHORTEST_LOOK_S = 0.06
 AGENCY_S = 0.6
 LEAST_ODDS = -2.0
 YOUNG_S = 0.4
+LEAP_SPANS = 2.5
 
 
 @dataclass
@@ -47,6 +51,8 @@ class Occluder:
     speed: float | None = None
     drift: tuple[float, float] = (0.0, 0.0)
     """The part of a pixel by which the mask lags behind the flow."""
+    last_page: Page | None = None
+    """The picture just before it vanished. What stood there then is something else."""
 
     @classmethod
     def start(cls, moment: Moment, found: Candidate) -> Occluder:
@@ -100,6 +106,8 @@ class Occluder:
         before, mask = self.box, self.mask
         self.extent.predict(moment)
         if mask is None:
+            if self.last_page:
+                self.last_page.frame = moment.camera.move_box(self.last_page.frame)
             return
         guess = self.box.center_x - before.center_x, self.box.center_y - before.center_y
         shift = shift_of(last_image, moment.image, mask, guess)
@@ -113,13 +121,24 @@ class Occluder:
         self.mask, self.drift = mask.moved(dx, dy), (dx - round(dx), dy - round(dy))
         if self._is_stale(moment, self.mask):
             self.look(moment)
+        if self.mask is None:
+            self.last_page = Page(last_image, moment.clock_s, before, moment.picture)
 
     def is_young(self, moment: Moment) -> bool:
         return moment.clock_s - self.born_s < YOUNG_S
 
+    def could_be(self, moment: Moment, mask: Mask) -> bool:
+        """Whether a mask has the colours of this vanished thing, in a place that it can have reached."""
+        shown = colours.colours_in(moment.image, mask)
+        if colours.likeness_in_any_light(self.identity.colours, shown) < 0.6:
+            return False
+        if mask.box.share_within(self.box.grown(1.3)) > 0.6 or self.last_page is None:
+            return True
+        is_near = math.dist(mask.box.center, self.box.center) < LEAP_SPANS * span(self.box)
+        return is_near and self.last_page.changed_share(moment, mask) > 0.6
+
     def looks_like(self, moment: Moment, mask: Mask) -> bool:
-        likeness = self.identity.compare(moment.embedder, moment.image, mask)
-        return likeness.margin > 0 and likeness.colour > 0.7
+        return self.identity.compare(moment.embedder, moment.image, mask).margin > -0.05
 
     def seek(self, moment: Moment, place: Box) -> None:
         """Look now and then where it should be, less often the longer it has been gone."""
@@ -136,6 +155,8 @@ class Occluder:
             for proposal in moment.segmenter.recall(view, self.memory.views)
             if proposal.presence > -1 and is_worth_judging(proposal, self.extent, 6)
         ]
+        if self.mask is None and proposals and not self.extent.pliant:
+            proposals = self._returns(moment, view, proposals)
         best = max(proposals, key=lambda p: p.quality + 0.5 * p.mask.iou(expected), default=None)
         was_seen, self.mask, self.segmented_s = self.mask is not None, None, moment.clock_s
         if best is None:
@@ -145,6 +166,19 @@ class Occluder:
         found = judge(moment, view, best, self.identity, area, continuity)
         if found.odds > (LEAST_ODDS if was_seen else SURE_ODDS):
             self._take(moment, found, elapsed_s)
+
+    def _returns(self, moment: Moment, view: View, recalled: list[Proposal]) -> list[Proposal]:
+        """SAM's memory fits a look-alike as well, so the nearest that was not there before wins."""
+        (x, y), reach, presence = self.box.center, span(self.box), recalled[0].presence
+        points = [(x + dx * reach, y + dy * reach) for dx, dy in product((-0.6, 0, 0.6), repeat=2)]
+        answers = moment.segmenter.at_points(view, [p for p in points if view.window.contains(*p)])
+        found = recalled + [
+            replace(each, presence=presence, quality=0.8 * each.quality)
+            for answer in answers
+            for each in answer
+            if each.quality > 0.8 and 0.5 < each.mask.area / self.extent.area < 1.5
+        ]
+        return [each for each in found if self.could_be(moment, each.mask)]
 
     def _take(self, moment: Moment, found: Judged, elapsed_s: float) -> None:
         mask, extent = found.mask, self.extent

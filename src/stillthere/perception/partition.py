@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -49,16 +50,35 @@ def _turned(pixels: Pixels, degrees: float) -> Pixels:
     return cv2.warpAffine(pixels, matrix, (width, height))
 
 
-def own_share(mask: Mask, expected: Mask, rivals: Sequence[Mask]) -> Mask | None:
+class Rival(NamedTuple):
+    """Where a look-alike is expected. One that has long been at rest keeps all its pixels."""
+
+    mask: Mask
+    is_settled: bool = False
+
+    @property
+    def box(self) -> Box:
+        return self.mask.box
+
+
+def own_share(mask: Mask, expected: Mask, rivals: Sequence[Rival]) -> Mask | None:
     """The part of the mask that lies deeper in, or nearer to, its own place than a rival's."""
-    rivals = [r for r in rivals if mask.shared_area(r) > TOUCHING_SHARE * min(r.area, mask.area)]
+    rivals = [
+        rival
+        for rival in rivals
+        if mask.shared_area(rival.mask) > TOUCHING_SHARE * min(rival.mask.area, mask.area)
+    ]
     if not rivals:
         return mask
     x1, y1, x2, y2 = zip(mask.box, expected.box, *(rival.box for rival in rivals), strict=True)
     window = snapped(Box(min(x1), min(y1), max(x2), max(y2)).padded(2))
     scale = min(GRID_PX / max(window.width, window.height), 1)
     size = max(round(window.width * scale), 1), max(round(window.height * scale), 1)
-    lead = _depth(expected, window, size) - np.max([_depth(r, window, size) for r in rivals], 0)
+    lead = np.full(size[::-1], np.inf, np.float32)
+    own = _depth(expected, window, size)
+    for rival in rivals:
+        theirs = _depth(rival.mask, window, size)
+        lead = np.minimum(lead, -theirs - 2 if rival.is_settled else own - theirs)
     lead = cv2.resize(lead, (int(window.width), int(window.height)))
     return Mask.tight((lead >= 0) & (mask.within(window) > 0.5), int(window.x1), int(window.y1))
 

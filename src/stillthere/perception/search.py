@@ -12,6 +12,7 @@ from stillthere.perception.lookouts import Visited, resembling_places
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import Judged, is_worth_judging, judge
 from stillthere.perception.moment import Moment, span
+from stillthere.perception.partition import Rival
 from stillthere.perception.sam.segmenter import Proposal, View
 
 TOUCHING_SPANS = 0.3
@@ -120,7 +121,7 @@ class Search:
     def _outlined(
         self, moment: Moment, follower: Follower, spot: Box, others: Sequence[Mask]
     ) -> tuple[View, Proposal | None]:
-        view, proposals = follower.look(moment, spot, others)
+        view, proposals = follower.look(moment, spot, [Rival(other) for other in others])
         for proposal in proposals:
             is_taken = any(proposal.mask.share_within(other) > 0.5 for other in others)
             fits = is_worth_judging(proposal, follower.extent, 4 if self.last_box else 12)

@@ -15,9 +15,17 @@ from stillthere.perception.extent import Extent
 from stillthere.perception.follower import Follower
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, span
+from stillthere.perception.partition import Rival
 from stillthere.perception.sam.segmenter import Proposal
-from stillthere.perception.search import Find, Search
-from stillthere.perception.twins import NEAR_SPANS, TwinScan, are_alike, learn_scenery, part
+from stillthere.perception.search import NEAR_ODDS, Find, Search
+from stillthere.perception.twins import (
+    LIKENESS_WEIGHT,
+    NEAR_SPANS,
+    TwinScan,
+    are_alike,
+    learn_scenery,
+    part,
+)
 
 MOST_TWINS = 3
 LONGEST_TRIAL_S = 2.0
@@ -69,12 +77,12 @@ class Targets:
             follower.extent.predict(moment)
             follower.album.follow_camera(moment)
         active = [i for i, mask in last_masks.items() if mask or self._is_coasting(moment, i)]
-        expected = {i: self.followers[i].whole_mask for i in active}
+        expected = {i: self.followers[i].as_rival() for i in active}
         if len(active) > 1:
             moment.neighbours.extend(self.followers[i].box for i in active)
         for object_id in active:
             rivals = [expected[i] for i in self._look_alikes(object_id) if i in expected]
-            self.followers[object_id].step(moment, rivals, is_minor=object_id in self.twin_of)
+            self.followers[object_id].step(moment, rivals)
         self._keep_apart(moment)
         for object_id, follower in self.followers.items():
             if follower.mask:
@@ -84,7 +92,7 @@ class Targets:
                 self.searches[object_id] = Search.begin(moment, follower, last_image, last.box)
         for object_id, trial in list(self.trials.items()):
             trial.extent.predict(moment)
-            trial.step(moment, self._look_alike_masks(object_id))
+            trial.step(moment, [Rival(mask) for mask in self._look_alike_masks(object_id)])
             self._try(moment, object_id, trial)
 
     def after_cut(self, moment: Moment, last_image: Pixels) -> None:
@@ -113,7 +121,7 @@ class Targets:
         if find is None or self._is_taken(find.judged.mask):
             return
         if find.is_another:
-            follower.identity.rule_out(find.judged.likeness.patches.inside)
+            follower.identity.note_other(find.judged.likeness)
         elif find.odds > (trial.odds + 1 if trial else 0):
             self._take(moment, object_id, find)
 
@@ -207,7 +215,12 @@ class Targets:
             if follower.mask is None and twin in self.twin_of:
                 reach = 1 + TWIN_SPANS_A_SECOND * (moment.clock_s - follower.seen_s)
                 away = math.dist(follower.box.center, find.judged.mask.box.center)
-                claims[twin] = math.exp(-away / span(follower.box) / reach)
+                likeness = follower.identity.compare(
+                    moment.embedder, moment.image, find.judged.mask
+                )
+                lead = float(likeness.cosines.mean() - find.judged.likeness.cosines.mean())
+                odds = NEAR_ODDS - away / span(follower.box) / reach + LIKENESS_WEIGHT * lead
+                claims[twin] = math.exp(odds)
         return claims
 
     def _forget_twins(self, moment: Moment) -> None:

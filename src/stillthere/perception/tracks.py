@@ -99,7 +99,9 @@ class Tracks:
             for holder in self._suspects(belief, LIKELY):
                 if holder in known and holder not in masks:
                     box = self.occluders.whole_mask(holder).box
-                    is_nested = outermost and holder in belief.holders
+                    is_nested = holder in belief.holders and not any(
+                        map(self.occluders.is_agent, belief.holders)
+                    )
                     covered[holder] = (
                         _pushed_into(box, outermost.box) if outermost and is_nested else box
                     )

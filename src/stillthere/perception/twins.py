@@ -70,10 +70,9 @@ def _twin_at(moment: Moment, target: Follower, spot: Box, known: Sequence[Mask])
     if best is None:
         return None
     likeness = target.identity.compare(moment.embedder, moment.image, best.mask)
-    if likeness.cosines.mean() > TWIN_COSINE and likeness.colour > TWIN_COLOUR:
-        return best if best.quality > 0.6 else None
-    target.identity.rule_out(likeness.patches.inside)
-    return None
+    target.identity.note_other(likeness)
+    is_twin = likeness.cosines.mean() > TWIN_COSINE and likeness.colour > TWIN_COLOUR
+    return best if is_twin and best.quality > 0.6 else None
 
 
 def learn_scenery(moment: Moment, target: Follower) -> None:

@@ -69,6 +69,7 @@ class Belief:
     clear_box: Box | None = None
     """Where it was last well in view."""
     vanished_s: float = 0.0
+    is_holder: bool = False
 
     @property
     def trust(self) -> float:

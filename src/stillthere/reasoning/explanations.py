@@ -88,6 +88,8 @@ class Held:
     past: Past | None = None
     speed: float = 0.0
     """Its holder's over the last few frames, where the source measures that."""
+    is_sliding_over: bool = False
+    """Its holder is still coming to a stop over it."""
     stood: Box | None = None
     """Where its holder last stood."""
     is_floorless: bool = False

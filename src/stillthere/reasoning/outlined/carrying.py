@@ -12,7 +12,7 @@ from stillthere.reasoning.scene import View
 
 RESTING_WIDTHS_PER_S = 0.2
 MOST_GROWTH = 1.6
-SPEED_S = 0.04
+SPEED_S = 0.06
 LIFTED_OFF_S = 0.1
 
 
@@ -31,6 +31,7 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     held.settling_s -= scene.step_s
     is_settling = held.settling_s > 0 and (holder.speed <= held.speed or holder.seen.speed is None)
     is_settling &= holder.seen.agency is not None and holder.share_of(still) > 0.6
+    held.is_sliding_over = is_settling
     held.speed += (1 - exp(-scene.step_s / SPEED_S)) * (holder.speed - held.speed)
     rests = holder.speed < RESTING_WIDTHS_PER_S * sqrt(still.width * own.width)
     placed = held.grip.place(own)

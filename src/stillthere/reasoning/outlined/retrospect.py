@@ -28,9 +28,7 @@ def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> l
     ]
 
 
-def _settle(
-    target: int, run: list[int], seen: list[dict[int, Sighting]]
-) -> None:
+def _settle(target: int, run: list[int], seen: list[dict[int, Sighting]]) -> None:
     passed = next((at for at in run if not seen[at][target].is_tentative), None)
     for at in run[: None if passed is None else passed - run[0]]:
         if passed is not None:

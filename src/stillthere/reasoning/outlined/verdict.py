@@ -12,7 +12,7 @@ from stillthere.reasoning.outlined.rates import RATES
 from stillthere.reasoning.outlined.things import Thing
 from stillthere.reasoning.verdict import conclude
 
-CARRIED_WIDTHS_PER_S = 0.35
+CARRIED_WIDTHS_PER_S = 0.25
 
 
 def as_it_moves(held: Held, said: Estimate, holder: Thing | None) -> Estimate:
@@ -24,7 +24,7 @@ def as_it_moves(held: Held, said: Estimate, holder: Thing | None) -> Estimate:
     if holder.seen.speed is None:
         return said
     width = sqrt(held.box.width * min(holder.seen.box.width, 3 * held.box.width))
-    moves = held.speed > CARRIED_WIDTHS_PER_S * width
+    moves = held.speed > CARRIED_WIDTHS_PER_S * width and not held.is_sliding_over
     return replace(said, state=State.CARRIED if moves else State.CONTAINED)
 
 

@@ -71,7 +71,10 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
             shares,
             key=lambda i: shares[i] * things[i].seen.score * things[i].room_for(loose.box) ** 0.2,
         )
-        _shove(belief, loose, things[cover], things)
+        if things[cover].area > 0.5 * loose.box.area:
+            _shove(belief, loose, things[cover], things)
+        else:
+            _fade(belief, loose, things, view.scene.step_s / 2)
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
     doubt = 1 - max(things[i].seen.score for i in shares if shares[i] >= shares[cover] / 2)
@@ -117,6 +120,8 @@ def _chance_of_holding(belief: Belief, loose: Loose, thing: Thing, containers: f
     entered = RATES.holds_when_dropped_in if went_in else RATES.holds_when_rolled_behind
     container = entered + _came(loose, thing) * (RATES.holds_when_come - entered)
     agent = RATES.agent_holds * (1 - containers * (1 - RATES.agent_beside_container))
+    if belief.is_holder:  # A hand may screen a cup, but cannot close around one.
+        agent = 0.0
     chance = container + thing.agency * (agent - container)
     is_timed = thing.track.sightings > 1
     settled = max(
@@ -147,7 +152,7 @@ def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
     refuted = loose.weight * min(1 - exp(-cost * way), 0.95)
     loose.weight -= refuted
     if loose.cover == cover.id and cover.settled() < 0.99:
-        along = RATES.pushed_along * cover.room_for(before)
+        along = RATES.pushed_along * cover.room_for(before) * (1 - cover.agency * belief.is_holder)
         # If it went along, it kept its place in the cover, and did not slide to the trailing edge.
         place = next((held.box for held in belief.held if held.holder == cover.id), loose.box)
         _give(belief, cover, refuted * along, place, loose.past, _came(loose, cover) > 0.5)
