@@ -11,7 +11,6 @@ from stillthere.perception.album import Album
 from stillthere.perception.camera import CameraWatch
 from stillthere.perception.extent import Extent
 from stillthere.perception.glance import Template
-from stillthere.perception.hiding import Hiding
 from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
 from stillthere.perception.lookalikes.group import Group
 from stillthere.perception.lookalikes.looks import Looks, Portrait
@@ -25,7 +24,7 @@ RED, GREY, BLUE = (200, 30, 40), (180, 180, 180), (20, 40, 160)
 
 
 def moment_of(image, frame=0):
-    return Moment(Pyramid(image), frame * STEP_S, STEP_S, STILL_CAMERA, None, False)
+    return Moment(Pyramid(image), frame * STEP_S, STEP_S, STILL_CAMERA, None, None, False)
 
 
 def picture(*things):
@@ -118,17 +117,6 @@ def test_a_shadow_keeps_a_likeness_that_another_hue_lacks():
     )
     assert colours.likeness(lit, shaded) < 0.3 < 0.6 < colours.likeness_in_any_light(lit, shaded)
     assert colours.likeness_in_any_light(lit, other) < 0.05
-
-
-@pytest.mark.parametrize(("shrinks", "released"), [(0.0, True), (0.02, False)])
-def test_a_cup_that_rises_lets_go_but_one_that_slides_away_does_not(shrinks, released):
-    cup = Box(100, 120, 160, 220)
-    hiding = Hiding(2, True, cup, Box(120, 195, 140, 215))
-    for frame in range(1, 12):
-        hiding.watch_for_lift(
-            moment_of(picture(), frame), cup.moved(0, -8 * frame).grown(1 - shrinks * frame)
-        )
-    assert hiding.released is released
 
 
 @pytest.mark.parametrize("turn_back", [False, True])

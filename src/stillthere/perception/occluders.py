@@ -87,7 +87,11 @@ class Occluders:
         for object_id in self.ids():
             thing, mask = self.things.get(object_id), self.whole_mask(object_id)
             if not self.shows(object_id):
-                if thing and thing.could_be(moment, found.mask) and thing.looks_like(moment, found.mask):
+                if (
+                    thing
+                    and thing.could_be(moment, found.mask)
+                    and thing.looks_like(moment, found.mask)
+                ):
                     self._start(moment, object_id, found)
                     return
             elif are_one(mask, thing.agency if thing else 0.0, found.mask, found.agency):

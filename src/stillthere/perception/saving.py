@@ -24,6 +24,7 @@ from stillthere.perception.lookalikes.identity import Account
 from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.resting import Rest, Rests
 from stillthere.perception.lookalikes.scout import Refusal, Scout
+from stillthere.perception.lookalikes.silhouettes import Silhouettes
 from stillthere.perception.lookouts import Visited
 from stillthere.perception.masks import Mask
 from stillthere.perception.memory import MemoryBank
@@ -40,7 +41,7 @@ from stillthere.perception.twins import TwinScan
 _LOOKS = Album, Page, Crop, Identity, Prototype, Mask, Memory, MemoryBank, Template
 _TARGETS = Clues, Extent, Follower, Meeting, Search, Targets, TwinScan, Visited
 _SCENE = CameraWatch, Occluder, Occluders, Prompt, ShotWatch, SurveyPlan, Tracks
-_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Rest, Rests, Scout
+_GROUPS = Account, Backdrop, Group, Looks, Portrait, Refusal, Rest, Rests, Scout, Silhouettes
 _KINDS: dict[str, Any] = {
     kind.__name__: kind for kind in (Box, *_LOOKS, *_TARGETS, *_SCENE, *_GROUPS)
 }

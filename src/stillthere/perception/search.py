@@ -22,6 +22,7 @@ EAGER_S, NEAR_MISS_S, FADING_S = 0.3, 0.3, 4.0
 LOOKS_A_SECOND, SAVED_LOOKS = 5.0, 5.0
 """Looks that find nothing are rationed, but a few can be saved up for a reveal."""
 MOST_SPOTS = 6
+REST_S = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Search:
     visited: Visited = field(default_factory=Visited)
     routine_looks: int = 0
     ration: float = SAVED_LOOKS
+    rests: list[Box] = field(default_factory=list)
+    place: Box | None = None
+    placed_s: float = 0.0
+    """The last places where it was believed to rest, the present one, and since when."""
     tried_s: float = 0.0
     """When the last find went on trial."""
 
@@ -62,7 +67,7 @@ class Search:
     def after_cut(self, moment: Moment) -> None:
         self.clues.forget_places()
         self.began_s, self.last_box, self.ration = moment.clock_s, None, SAVED_LOOKS
-        self.visited = Visited()
+        self.visited, self.rests = Visited(), []
 
     def relight(self, moment: Moment, follower: Follower) -> None:
         self.clues = Clues.begin(follower, moment.image, follower.box)
@@ -86,10 +91,13 @@ class Search:
             if box
         ]
         near = [*close, *(cover.box.padded(reach) for cover in covers)]
+        self._note_rest(moment, place)
         spot = self.clues.best(moment, follower, near, known)
         if self.ration < 1 and not moment.thorough:
             return None
-        if self._routine_look_is_due(moment) and not (spot and self.clues.are_telling):
+        if vacated := self._vacated(place, covers):
+            spot = spot if spot and self.clues.are_telling else vacated
+        elif self._routine_look_is_due(moment) and not (spot and self.clues.are_telling):
             spot = self._routine_spot(moment, follower, place, known) or spot
         elif not self.clues.are_telling and self.ration < 2:
             return None
@@ -130,6 +138,22 @@ class Search:
                     moment, view, proposal
                 ) if self.last_box else proposal
         return view, None
+
+    def _note_rest(self, moment: Moment, place: Box | None) -> None:
+        self.rests = [moment.camera.move_box(rest) for rest in self.rests]
+        if place is None or self.place is None or place.iou(self.place) < 0.7:
+            self.place, self.placed_s = place, moment.clock_s
+        elif moment.clock_s - self.placed_s > REST_S:
+            self.rests = [*(rest for rest in self.rests[-1:] if rest.iou(place) < 0.3), place]
+
+    def _vacated(self, place: Box | None, covers: Sequence[Mask]) -> Box | None:
+        """A place where it lay under a cover that has just left: that is how things are revealed."""
+        for rest in self.rests:
+            is_left = place is None or rest.iou(place) < 0.1
+            if is_left and all(Mask.filling(rest).share_within(cover) < 0.1 for cover in covers):
+                self.rests.remove(rest)
+                return rest
+        return None
 
     def _hidden_s(self, moment: Moment) -> float:
         return moment.clock_s - self.began_s

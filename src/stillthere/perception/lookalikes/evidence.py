@@ -16,6 +16,7 @@ from stillthere.perception.moment import Moment, blend
 BACKDROP_S = (0.5, 5.0)
 """One picture keeps up with the light, and one outlasts a hand at rest."""
 SCENE_COLOURS_S = 1.0
+OUTLINED_ODDS = 100.0
 SAME_COLOUR = 14.0
 """A distance in Lab, summed over the channels, that noise and soft shadows stay under."""
 
@@ -55,11 +56,15 @@ class Backdrop:
             colours.histogram(colours.bins_of(lab_image)[taken == 0]),
         )
 
-    def weigh(self, moment: Moment, member_colours: Pixels) -> Evidence:
+    def weigh(self, moment: Moment, member_colours: Pixels, outlined: Mask | None) -> Evidence:
+        """`outlined` is where SAM sees members, if colour cannot be trusted to say."""
         self.labs = [warped(old, rescaled(moment.camera, self.shrink)) for old in self.labs]
         lab_image = small_lab(moment, self.shrink)
         bins, odds = colours.bins_of(lab_image), colours.odds_table(member_colours, self.colours)
-        return Evidence(_weigh(lab_image, bins, odds, *self.labs), bins)
+        chances = odds[bins]
+        if outlined:
+            chances = OUTLINED_ODDS * (outlined.within(moment.picture, bins.shape[::-1]) > 0.5)
+        return Evidence(_weigh(lab_image, chances.astype(np.float32), *self.labs), bins)
 
     def update(self, moment: Moment, evidence: Evidence, taken: Pixels) -> None:
         for old, memory_s in zip(self.labs, BACKDROP_S, strict=True):
@@ -86,10 +91,10 @@ def colour_distance(
 
 
 @njit(cache=True, fastmath=True)
-def _weigh(lab: Pixels, bins: Pixels, odds: Pixels, recent: Pixels, lasting: Pixels) -> Pixels:
-    layers = np.empty((*bins.shape, 5), np.float32)
-    for row in range(bins.shape[0]):
-        for column in range(bins.shape[1]):
+def _weigh(lab: Pixels, odds: Pixels, recent: Pixels, lasting: Pixels) -> Pixels:
+    layers = np.empty((*odds.shape, 5), np.float32)
+    for row in range(odds.shape[0]):
+        for column in range(odds.shape[1]):
             for channel in range(3):
                 layers[row, column, channel] = lab[row, column, channel]
             light, a, b = layers[row, column, 0], layers[row, column, 1], layers[row, column, 2]
@@ -99,7 +104,7 @@ def _weigh(lab: Pixels, bins: Pixels, odds: Pixels, recent: Pixels, lasting: Pix
             )
             unchanged = min(max(2 - distance / SAME_COLOUR, 0.0), 1.0)
             # A pixel that has kept the backdrop's colour needs better odds to count as a member.
-            chance = odds[bins[row, column]]
+            chance = odds[row, column]
             member = chance / (chance + 1.5 * (1 + 4 * unchanged))
             member = min(max((member - DOUBTFUL) / (SURE - DOUBTFUL), 0.0), 1.0)
             layers[row, column, MEMBER] = member

@@ -11,11 +11,12 @@ from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken
 from stillthere.perception.lookalikes.group import MOST_MEMBERS, Group, NameMask
 from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
 from stillthere.perception.lookalikes.scout import Scout
+from stillthere.perception.lookalikes.silhouettes import Silhouettes
 from stillthere.perception.masks import Mask, Pixels, crop
 from stillthere.perception.moment import Moment
 
 COMMON_COLOURS = 0.7
-"""Where the scene has this much of the members' colours, as in grey, the fit would wander."""
+"""Where the scene has this much of the members' colours, as in grey, SAM must find them."""
 MEMBER_PX = 36
 LARGEST_PICTURE_PX = 480
 
@@ -23,7 +24,7 @@ LARGEST_PICTURE_PX = 480
 def found_group(
     moment: Moment, own: Mask, own_id: int, scout: Scout, name: NameMask
 ) -> Group | None:
-    """None where the object has no look-alikes, or colour cannot tell them from the scene."""
+    """None where the object has no look-alikes."""
     shrink = min(MEMBER_PX / own.box.area**0.5, LARGEST_PICTURE_PX / max(moment.size), 1)
     lab = small_lab(moment, shrink)
     bins, first = colours.bins_of(lab), Portrait.of(moment.image, own)
@@ -40,11 +41,13 @@ def found_group(
     taken = taken_by(members, moment, lab)
     backdrop = Backdrop.learn(lab, shrink, taken)
     odds = colours.odds_table(looks.mean.colours, backdrop.colours)[bins]
-    if not _stands_out(odds > 1.5, taken) or _are_parts(odds > 1.5, members, shrink):
-        return None
-    if colours.commonness(backdrop.colours, colours.bins_in(moment.image, own)) > COMMON_COLOURS:
+    commonness = colours.commonness(backdrop.colours, colours.bins_in(moment.image, own))
+    stands_out = commonness < COMMON_COLOURS and _stands_out(odds > 1.5, taken)
+    if _are_parts(odds > 1.5, members, shrink) and commonness < COMMON_COLOURS:
         return None
     group = Group(looks, backdrop, scout, aspect=looks.mean.aspect, portrayed_s=moment.clock_s)
+    if not stands_out:
+        group.silhouettes = Silhouettes.of(moment, members)
     for member_id, member in zip([own_id, *map(name, members[1:])], members, strict=True):
         group.add(member_id, member)
     return group

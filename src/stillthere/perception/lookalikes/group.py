@@ -18,6 +18,7 @@ from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.places import nearness, overlaps
 from stillthere.perception.lookalikes.resting import Rests
 from stillthere.perception.lookalikes.scout import Scout, confirm
+from stillthere.perception.lookalikes.silhouettes import Silhouettes
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.moment import Moment, blend
 
@@ -57,6 +58,7 @@ class Group:
     portrayed_s: float = 0.0
     portraits_tried: int = 0
     rests: Rests = field(default_factory=Rests)
+    silhouettes: Silhouettes | None = None
 
     def box_of(self, member_id: int) -> Box:
         return self._box(self.place_of[self.ids.index(member_id)])
@@ -73,8 +75,7 @@ class Group:
     ) -> None:
         """Move on by one frame. `believed` says where the absent members are hiding."""
         model = self.looks.mean
-        evidence = self.backdrop.weigh(moment, self.looks.colours)
-        fitter, seconds = Fitter(model, evidence), max(moment.step_s, 1e-3)
+        seconds = max(moment.step_s, 1e-3)
         before = self._after_camera(moment, believed)
         was_present, seen = self._present(), self.shares[:, 0]
         expected = (
@@ -88,6 +89,10 @@ class Group:
             * blend(seconds, 0.1)
             * (self._usual_heights(expected) - expected[:, 2])
         )
+        boxes = [self._box_at(place) for place in expected]
+        outlined = self.silhouettes and self.silhouettes.find(moment, boxes, model.colours)
+        evidence = self.backdrop.weigh(moment, self.looks.colours, outlined)
+        fitter = Fitter(model, evidence)
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)
         places, present = fitter.fit(expected, reach, seen, was_present)
         owners = fitter.owners(places, present)
@@ -158,7 +163,10 @@ class Group:
         return height * np.clip(1 + slope * (places[:, 1] - base) / height, 0.6, 1.6)
 
     def _box(self, place: int) -> Box:
-        x, y, height = (self.places[place] / self.backdrop.shrink).tolist()
+        return self._box_at(self.places[place])
+
+    def _box_at(self, place: Pixels) -> Box:
+        x, y, height = (place / self.backdrop.shrink).tolist()
         return Box.around(x, y - height / 2, self.aspect * height, height)
 
     def _after_camera(self, moment: Moment, believed: Mapping[int, Box]) -> Pixels:
