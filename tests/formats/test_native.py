@@ -124,7 +124,7 @@ def test_sightings_come_back_to_the_last_digit(folder, forwards, backwards):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version":1', '"version":2', "Upgrade"),
+        ('"version":2', '"version":3', "Upgrade"),
         ("stillthere-sightings", "other", "not a stillthere sightings file"),
         ('"time":0.0', '"time":null', "line 2"),
     ],

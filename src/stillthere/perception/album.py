@@ -9,6 +9,7 @@ from stillthere.perception.flow import PATCH, changed_share
 from stillthere.perception.glance import TEMPLATE_PX, Template
 from stillthere.perception.masks import Mask, Pixels, crop, resized
 from stillthere.perception.moment import Moment
+from stillthere.perception.pyramid import Pyramid
 
 PAGES = 5
 PAGE_EVERY_S = 0.8
@@ -24,6 +25,13 @@ class Page:
     """The object, in the page's own pixels."""
     frame: Box
     """Where the page's picture lies in the present one, as the camera has moved since."""
+
+    @classmethod
+    def of(cls, moment: Moment, picture: Pyramid, box: Box) -> Page:
+        shrink = min(TEMPLATE_PX / box.area**0.5, 1)
+        return cls(
+            picture.shrunk(shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture
+        )
 
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
         height, width = self.image.shape[:2]
@@ -60,14 +68,7 @@ class Album:
     def offer(self, moment: Moment, box: Box) -> None:
         if self.pages and moment.clock_s - self.pages[-1].taken_s < PAGE_EVERY_S:
             return
-        shrink = min(TEMPLATE_PX / box.area**0.5, 1)
-        page = Page(
-            moment.pyramid.shrunk(shrink),
-            moment.clock_s,
-            box.scaled(shrink, shrink),
-            moment.picture,
-        )
-        self.pages = [*self.pages[1 - PAGES :], page]
+        self.pages = [*self.pages[1 - PAGES :], Page.of(moment, moment.pyramid, box)]
 
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
         """Whether this thing already stood here while the object was somewhere else."""

@@ -70,8 +70,10 @@ class Extent:
         return abs(across - down) < 0.1 * max(across, 1) ** 2 and keeps_shape
 
     def is_turned(self, mask: Mask) -> bool:
-        """A mask of the usual area in one piece shows all of it, whatever the pose does to its box."""
-        return abs(mask.area / self.area - 1.03) < 0.15 and len(mask.islands()) == 1
+        """One piece of the usual area is all of it, in a new pose. A cover makes no side longer."""
+        share, box = mask.area / self.area, mask.box
+        has_grown = box.width > 1.04 * self.width or box.height > 1.04 * self.height
+        return (0.88 if has_grown else 0.97) < share < 1.18 and len(mask.islands()) == 1
 
     def predict(self, moment: Moment) -> None:
         step_s, zoom = moment.step_s, moment.camera.zoom

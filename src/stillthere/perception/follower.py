@@ -144,6 +144,8 @@ class Follower:
 
     def relight(self, moment: Moment, light: Light) -> None:
         self.identity.relight(moment.embedder, light)
+        for page in self.album.pages:
+            page.image = light.applied(page.image)
         self.surroundings = colours.histogram(colours.bins_around(moment.image, self.whole_mask))
 
     def look(

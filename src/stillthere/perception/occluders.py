@@ -94,7 +94,7 @@ class Occluders:
                 ):
                     self._start(moment, object_id, found)
                     return
-            elif are_one(mask, thing.agency if thing else 0.0, found.mask, found.agency):
+            elif are_one(moment, mask, thing.agency if thing else 0.0, found):
                 # A thing is first outlined in its fastest, most blurred moment.
                 is_young = thing and thing.born_s < moment.clock_s and thing.is_young(moment)
                 is_clear = found.proposal.quality > 0.8 and found.mask.area > 0.35 * mask.area

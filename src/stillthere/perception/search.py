@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box
+from stillthere.perception.album import Page
 from stillthere.perception.clues import Clues
 from stillthere.perception.follower import Follower
 from stillthere.perception.lookouts import Visited, resembling_places
@@ -13,6 +14,7 @@ from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import Judged, is_worth_judging, judge
 from stillthere.perception.moment import Moment, span
 from stillthere.perception.partition import Rival
+from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.segmenter import Proposal, View
 
 TOUCHING_SPANS = 0.3
@@ -48,6 +50,8 @@ class Search:
     looked_s: float
     last_box: Box | None
     """None after a cut, when it may be anywhere and of any size."""
+    last_page: Page
+    """The last picture that showed it."""
     visited: Visited = field(default_factory=Visited)
     routine_looks: int = 0
     ration: float = SAVED_LOOKS
@@ -62,7 +66,8 @@ class Search:
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
         """`last_image` is the last picture on which the object was seen, in `last_box`."""
         clues = Clues.begin(follower, last_image, last_box)
-        return cls(clues, moment.clock_s, moment.clock_s, follower.shape.box)
+        page = Page.of(moment, Pyramid(last_image), follower.box)
+        return cls(clues, moment.clock_s, moment.clock_s, follower.shape.box, page)
 
     def after_cut(self, moment: Moment) -> None:
         self.clues.forget_places()
@@ -83,6 +88,7 @@ class Search:
     ) -> Find | None:
         """`place` is where it is believed to be, and `others` are its look-alikes in view."""
         self.last_box = self.last_box and moment.camera.move_box(self.last_box)
+        self.last_page.frame = moment.camera.move_box(self.last_page.frame)
         self.ration = min(self.ration + LOOKS_A_SECOND * moment.step_s, SAVED_LOOKS)
         reach, known = span(follower.box), [other.box for other in others]
         close = [
@@ -123,7 +129,14 @@ class Search:
         towards = touched[0].box if touched else seen
         if place and seen.share_within(place.grown(1.3)) > 0.8:
             towards = place
-        is_another = found.odds > -2 and follower.album.shows_as_other(moment, found.mask)
+        is_another = found.odds > -2 and (
+            follower.album.shows_as_other(moment, found.mask)
+            or (
+                not is_near
+                and bool(self.last_box)
+                and self.last_page.shows_as_other(moment, found.mask)
+            )
+        )
         return Find(found, prior, towards.center, is_another)
 
     def _outlined(

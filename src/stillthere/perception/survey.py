@@ -100,16 +100,21 @@ def _things_in(
         )
         is_large = one.mask.area > 1.2 * places[0].area or not chosen
         is_wanted = one.objectness > (0.05 if is_last_resort else LEAST_OBJECTNESS) and is_large
-        if is_wanted and not any(are_one(one.mask, one.agency, c.mask, c.agency) for c in chosen):
+        if is_wanted and not any(are_one(moment, c.mask, c.agency, one) for c in chosen):
             chosen.append(one)
     return chosen[:MOST_THINGS]
 
 
-def are_one(mask: Mask, agency: float, other: Mask, other_agency: float) -> bool:
+def are_one(moment: Moment, mask: Mask, agency: float, other: Candidate) -> bool:
     """Whether two masks are of one thing. A hand's may take in the container that it holds."""
-    nested = mask.shared_area(other) / min(mask.area, other.area)
-    inner, outer = (agency, other_agency) if mask.area < other.area else (other_agency, agency)
-    return mask.iou(other) > 0.6 or (nested > 0.5 and not (outer > 0.5 and inner < 0.2))
+    pairs = sorted([(mask, agency), (other.mask, other.agency)], key=lambda pair: pair[0].area)
+    (inner, inner_agency), (outer, outer_agency) = pairs
+    if inner.share_within(outer) <= 0.5:
+        return False
+    if inner.iou(outer) > 0.6 or outer_agency <= 0.5 or inner_agency >= 0.2:
+        return True
+    rest = Mask.tight(outer.pixels & (inner.within(outer.box) < 0.5), outer.x, outer.y) or outer
+    return colours.likeness(*(colours.colours_in(moment.image, m) for m in (inner, rest))) > 0.7
 
 
 def _pointed(moment: Moment, view: View, places: Sequence[Mask]) -> list[Proposal]:

@@ -28,6 +28,7 @@ from stillthere.perception.twins import (
 )
 
 MOST_TWINS = 3
+DOUBLE_COSINE, UNKNOWN_TWIN_ODDS = 0.8, 0.08
 LONGEST_TRIAL_S = 2.0
 COAST_S = 0.6
 """For this long a look-alike that went behind another still claims its expected place."""
@@ -145,7 +146,12 @@ class Targets:
 
     def _take(self, moment: Moment, object_id: int, find: Find) -> None:
         claims = self._claims_of_twins(moment, object_id, find)
-        own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()))
+        # Where it has had an exact twin, what turns up far from its cover may be one more.
+        has_double = self.followers[object_id].identity.twin_cosine > DOUBLE_COSINE
+        unknown = UNKNOWN_TWIN_ODDS * (has_double and find.prior < NEAR_ODDS)
+        own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()) + unknown)
+        if own < 0.5 and max(claims.values(), default=0.0) < unknown:
+            return
         if own < 0.5:
             twin, middle = max(claims, key=claims.__getitem__), find.judged.mask.box.center
             self.followers[twin] = self.followers[twin].on_trial(moment, find.judged, 0.0, middle)
@@ -185,7 +191,11 @@ class Targets:
         return is_recent and any(object_id in meeting.ids for meeting in self.meetings)
 
     def _is_taken(self, mask: Mask) -> bool:
-        return any(f.mask and f.mask.iou(mask) > 0.4 for f in self.followers.values())
+        return any(
+            f.mask.iou(mask) > 0.4 or (f.is_minor and f.mask.share_within(mask) > 0.8)
+            for f in self.followers.values()
+            if f.mask
+        )
 
     def _keep_apart(self, moment: Moment) -> None:
         for ids in map(list, itertools.combinations(sorted(self.followers), 2)):
@@ -236,7 +246,9 @@ class Targets:
                 unseen_s = moment.clock_s - follower.seen_s
                 # One that roams far from a target in view costs much and settles nothing.
                 roams = math.hypot(follower.extent.vx, follower.extent.vy) > span(follower.box)
-                is_idle = own.mask and (unseen_s > COAST_S or (roams and away[twin] > NEAR_SPANS))
+                is_idle = own.mask and (
+                    unseen_s > COAST_S or (roams and away[twin] > 2 * NEAR_SPANS)
+                )
                 if rank >= MOST_TWINS or unseen_s > KEEP_TWIN_S or is_idle:
                     self.drop(twin)
 

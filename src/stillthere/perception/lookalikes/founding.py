@@ -7,6 +7,7 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.perception import colours
+from stillthere.perception.evidence import probe
 from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
 from stillthere.perception.lookalikes.group import MOST_MEMBERS, Group, NameMask
 from stillthere.perception.lookalikes.looks import Looks, Portrait, completed, resembles
@@ -17,6 +18,7 @@ from stillthere.perception.moment import Moment
 
 COMMON_COLOURS = 0.7
 """Where the scene has this much of the members' colours, as in grey, SAM must find them."""
+NO_HAND_ODDS = -2.0
 MEMBER_PX = 36
 LARGEST_PICTURE_PX = 480
 
@@ -45,12 +47,20 @@ def found_group(
     stands_out = commonness < COMMON_COLOURS and _stands_out(odds > 1.5, taken)
     if _are_parts(odds > 1.5, members, shrink) and commonness < COMMON_COLOURS:
         return None
+    if not stands_out and not all(_is_no_hand(moment, member) for member in members):
+        return None
     group = Group(looks, backdrop, scout, aspect=looks.mean.aspect, portrayed_s=moment.clock_s)
     if not stands_out:
         group.silhouettes = Silhouettes.of(moment, members)
     for member_id, member in zip([own_id, *map(name, members[1:])], members, strict=True):
         group.add(member_id, member)
     return group
+
+
+def _is_no_hand(moment: Moment, mask: Mask) -> bool:
+    """Stretches of one arm look alike too."""
+    patches = moment.embedder.patches(moment.embedder.crop(moment.image, mask))
+    return probe("hand", patches.inside) < NO_HAND_ODDS
 
 
 def _of_one_kind(moment: Moment, masks: list[Mask]) -> list[Mask]:

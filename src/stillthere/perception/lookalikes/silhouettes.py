@@ -53,7 +53,9 @@ class Silhouettes:
         answers = moment.segmenter.in_boxes(view, expected)
         parts = [island for proposal in recalled for island in proposal.mask.islands()]
         for box, found in zip(expected, answers, strict=True):
-            parts += [p.mask for p in found[:1] if p.quality > 0.75 and p.mask.box.area < 1.5 * box.area]
+            parts += [
+                p.mask for p in found[:1] if p.quality > 0.75 and p.mask.box.area < 1.5 * box.area
+            ]
         parts = [
             part
             for part in parts
