@@ -135,7 +135,7 @@ class Occluder:
         if mask.box.share_within(self.box.grown(1.3)) > 0.6 or self.last_page is None:
             return True
         is_near = math.dist(mask.box.center, self.box.center) < LEAP_SPANS * span(self.box)
-        return is_near and self.last_page.changed_share(moment, mask) > 0.6
+        return is_near and self.last_page.changed_share(moment, mask) > 0.8
 
     def looks_like(self, moment: Moment, mask: Mask) -> bool:
         return self.identity.compare(moment.embedder, moment.image, mask).margin > -0.05

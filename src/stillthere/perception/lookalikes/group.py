@@ -90,7 +90,7 @@ class Group:
             * (self._usual_heights(expected) - expected[:, 2])
         )
         boxes = [self._box_at(place) for place in expected]
-        outlined = self.silhouettes and self.silhouettes.find(moment, boxes, model.colours)
+        outlined = self.silhouettes.find(moment, boxes, model.colours) if self.silhouettes else None
         evidence = self.backdrop.weigh(moment, self.looks.colours, outlined)
         fitter = Fitter(model, evidence)
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)

@@ -44,6 +44,11 @@ class Thing:
         """From 0 to 1: whether it is a real thing, and large enough to have the object in it."""
         return self.seen.score * min(max((self.area / (0.785 * box.area) - 1.1) / 0.5, 0.02), 1.0)
 
+    def opens_for(self, box: Box) -> float:
+        """From 0 to 1: whether it could be a container to put the object in, and not a backdrop."""
+        roomy = min(max((self.area / (0.785 * box.area) - 1.2) / 1.3, 0.02), 1.0)
+        return roomy * self.seen.score**2 * (1 - max(self.agency, self.seen.agency or 0.0))
+
     def settled(self, velocity: tuple[float, float] = (0.0, 0.0)) -> float:
         """From 0 to 1: whether it keeps still against an object with this velocity."""
         slip = self.speed
@@ -74,7 +79,7 @@ class Thing:
         beside = max(own.x1 - box.center_x, box.center_x - own.x2, 0.0) / size
         above, below = max(own.y1 - box.y2, 0.0) / size, max(box.center_y - own.y2, 0.0) / size
         aim = exp(-2 * (beside + below) - above / RATES.fall_sizes)
-        return aim * self.room_for(box) * (1 - self.agency)
+        return aim * self.opens_for(box)
 
     def _nearest_inside(self, box: Box) -> Box:
         own, (x, y) = self.seen.box, box.center

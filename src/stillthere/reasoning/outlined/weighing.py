@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 Things = Mapping[int, Thing]
 TOUCHING_SHARE = 0.15
 MOST_STOPS = 4
+DEEPEST_FALL = 1.5
+EARLIER_STOP = 0.4
+"""A hand that went on and paused again had likely not let go yet."""
 SETTLING_S = 0.4
 LATE_S, JUST_VANISHED_S = 0.15, 0.5
 
@@ -54,7 +57,7 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
     )
     if loose.is_outside:
         return
-    in_container = max((shares[i] * (1 - things[i].agency) for i in shares), default=0.0)
+    in_container = max((shares[i] * things[i].opens_for(loose.box) for i in shares), default=0.0)
     if not loose.has_fallen and things and belief.was_moving:
         loose.has_fallen = True
         for thing, chance in catchers(things.values(), loose.box):
@@ -77,7 +80,7 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
             _fade(belief, loose, things, view.scene.step_s / 2)
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
-    doubt = 1 - max(things[i].seen.score for i in shares if shares[i] >= shares[cover] / 2)
+    doubt = 1 - max(_hides(belief, things[i], loose.box) for i in shares if shares[i] >= shares[cover] / 2)
     _fade(belief, loose, things, view.scene.step_s * max(doubt - 0.3, 0.0))
     if loose.cover != cover and _is_scenery(belief, things[cover]):
         loose.weight *= RATES.scenery_hides
@@ -127,7 +130,16 @@ def _chance_of_holding(belief: Belief, loose: Loose, thing: Thing, containers: f
     settled = max(
         thing.settled(loose.velocity), thing.settled() * (went_in or _came(loose, thing) > 0.5)
     )
-    return chance * settled * thing.room_for(loose.box) * is_timed
+    hides = min(_hides(belief, thing, loose.box), thing.room_for(loose.box))
+    return chance * settled * hides * is_timed
+
+
+def _hides(belief: Belief, thing: Thing, box: Box) -> float:
+    """The chance that it can hide anything. What the object was seen against must be open for it."""
+    was_there = thing.seen.arrived is not None and thing.seen.arrived < 0.3
+    if was_there and belief.clear_box and thing.share_of(belief.clear_box) > 0.6:
+        return thing.opens_for(box)
+    return thing.seen.score
 
 
 def _is_scenery(belief: Belief, thing: Thing) -> bool:
@@ -190,6 +202,8 @@ def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
     arrived = thing.seen.arrived or 0.0
     odds = RATES.left_in_scenery + arrived * (RATES.left_behind - RATES.left_in_scenery)
     fit = thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop))
+    if stop is not belief.stops[-1] and distance(stop, belief.stops[-1]) > side(stop):
+        fit *= EARLIER_STOP
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
     likeliest = max(explanations, key=lambda each: each.weight, default=None)
     _give(belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None)
@@ -202,6 +216,10 @@ def _give(
     if weight < 1e-5:
         return
     held = next((held for held in belief.held if held.holder == thing.id), None)
+    if not thing.agency and (belief.sank or box.center_y < thing.seen.box.y1):
+        # What goes in from above does not hang at the rim.
+        depth = min(thing.seen.box.center_y - box.center_y, DEEPEST_FALL * side(box))
+        box = box.moved(0, max(depth, 0.0)) if held is None or box is not held.box else box
     if held is None:
         box = thing.tucked_in(box)
         held = Held(0.0, box, thing.id, Grip.of(box, thing.seen.box), box, stood=thing.seen.box)
