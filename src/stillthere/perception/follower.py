@@ -32,6 +32,7 @@ MERGED_SHARE = 1.2
 SWAPS_A_SECOND = 0.5
 """While it is one mask with a twin."""
 PASSING_ODDS = 3.0
+LOOKS_APART_S = 0.15
 LEAST_PRESENCE = -1.0
 LEARN_EVERY_S = 0.25
 SURROUNDINGS_MEMORY_S = 1.0
@@ -61,7 +62,9 @@ class Follower:
     """The probability that it was never exchanged for a twin, which no look can restore."""
     album: Album = field(default_factory=Album)
     prior: float | None = None
-    """While a return is on trial: the log odds of its place. It learns nothing until it passes."""
+    """While a return is on trial, and teaches identity nothing: the log odds of its place."""
+    credit: float = 0.0
+    """The log odds that the looks of its trial have added up to."""
     has_twins: bool = False
     is_minor: bool = False
     """It is followed only to keep it apart from a target, so it gets fewer looks."""
@@ -167,6 +170,7 @@ class Follower:
     def on_trial(self, moment: Moment, find: Judged, prior: float, hidden_at: Point) -> Follower:
         """A copy that goes on from a mask that a search found. This one stays as it is."""
         trial = replace(self, extent=replace(self.extent), prior=prior, odds=find.odds + prior)
+        trial.memory, trial.credit = replace(self.memory, views=list(self.memory.views)), 0.0
         trial.extent.come_back(moment, find.mask, self.shape, self.surroundings, hidden_at)
         trial.segmented_s = moment.clock_s
         trial._learn(moment, replace(find, odds=trial.odds))
@@ -272,7 +276,7 @@ class Follower:
             return judge(moment, view, proposal, self.identity, self.extent.area, continuity)
         is_stranger = self.prior < STRANGER_ODDS
         area = max(self.shape.area, self.extent.area) if not is_stranger else self.shape.area
-        found = judge(moment, view, proposal, self.identity, area, continuity / 4, is_stranger)
+        found = judge(moment, view, proposal, self.identity, area, continuity / 2, is_stranger)
         return replace(found, odds=found.odds + self.prior)
 
     def _merit(self, proposal: Proposal) -> float:
@@ -341,7 +345,12 @@ class Follower:
         is_cut_off = any(edges_touched(mask.box, moment.picture)) and in_view < WHOLE_SHARE
         if self.prior is not None:
             self.odds = found.odds
-            if found.odds < PASSING_ODDS or (is_cut_off and self.prior < STRANGER_ODDS):
+            is_stranger = self.prior < STRANGER_ODDS
+            # Looks in quick succession show the same thing, and are no new evidence.
+            self.credit += min(found.odds, 2.0) * min(elapsed_s / LOOKS_APART_S, 1.0) * (not is_stranger)
+            if max(found.odds, self.credit) < PASSING_ODDS or (is_cut_off and is_stranger):
+                if found.odds > 0.5 and in_view > 0.2 and not is_stranger:
+                    self.memory.add(moment, found.view, found.proposal, is_whole=False)
                 return
             self.prior = None
         if found.proposal.is_shared:

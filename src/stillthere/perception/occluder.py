@@ -10,7 +10,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
 from stillthere.perception import colours
 from stillthere.perception.album import Page
-from stillthere.perception.evidence import chance
+from stillthere.perception.evidence import chance, probe
 from stillthere.perception.extent import Extent
 from stillthere.perception.flow import PATCH, changed_share, shift_of
 from stillthere.perception.identity import Identity
@@ -185,6 +185,11 @@ class Occluder:
         self.mask, self.pixels = mask, crop(moment.image, mask.box, PATCH)
         now = agent_odds(moment, mask, found.likeness.patches.inside, self.arrived, self.smallness)
         self.agent_odds += blend(min(elapsed_s, AGENCY_S), AGENCY_S) * (now - self.agent_odds)
+        if not extent.pliant:
+            # A patch of wall that passed for a thing at first gives itself away in later looks.
+            surface = probe("surface", found.likeness.patches.inside)
+            fall = min(chance(-2 * (surface + 0.5)) - self.objectness, 0.0)
+            self.objectness += blend(min(elapsed_s, AGENCY_S), AGENCY_S) * fall
         extent.pliant = self.agency > 0.5
         extent.unsized_s = max(extent.unsized_s, elapsed_s)
         extent.measure(moment, mask, self.shape, self.surroundings)
