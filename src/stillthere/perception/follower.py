@@ -31,7 +31,7 @@ SETTLED_S = 0.5
 MERGED_SHARE = 1.2
 SWAPS_A_SECOND = 0.5
 """While it is one mask with a twin."""
-PASSING_ODDS = 3.0
+COLLAPSED_ODDS, PASSING_ODDS = 1.2, 3.0
 LOOKS_APART_S = 0.15
 LEAST_PRESENCE = -1.0
 LEARN_EVERY_S = 0.25
@@ -235,7 +235,10 @@ class Follower:
             continuity = on_course * min(2 * self.extent.visibility, 1.0)
             found = self._judge(moment, view, proposal, continuity)
             may_jump = not self.is_minor or proposal.mask.box.iou(self.box) > 0
-            if found.odds > 0 and (
+            # A likeness that collapses as the mask shrinks is of whatever the mask slid onto.
+            has_faded = found.mask.area < WHOLE_SHARE * self.extent.area and self.prior is None
+            least_odds = COLLAPSED_ODDS if has_faded and self.odds > 2 * SURE_ODDS else 0.0
+            if found.odds > least_odds and (
                 on_course > 0.3 or (may_jump and not self.album.shows_as_other(moment, found.mask))
             ):
                 return found
@@ -347,7 +350,9 @@ class Follower:
             self.odds = found.odds
             is_stranger = self.prior < STRANGER_ODDS
             # Looks in quick succession show the same thing, and are no new evidence.
-            self.credit += min(found.odds, 2.0) * min(elapsed_s / LOOKS_APART_S, 1.0) * (not is_stranger)
+            self.credit += (
+                min(found.odds, 2.0) * min(elapsed_s / LOOKS_APART_S, 1.0) * (not is_stranger)
+            )
             if max(found.odds, self.credit) < PASSING_ODDS or (is_cut_off and is_stranger):
                 if found.odds > 0.5 and in_view > 0.2 and not is_stranger:
                     self.memory.add(moment, found.view, found.proposal, is_whole=False)

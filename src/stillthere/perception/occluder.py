@@ -132,7 +132,7 @@ class Occluder:
         shown = colours.colours_in(moment.image, mask)
         if colours.likeness_in_any_light(self.identity.colours, shown) < 0.6:
             return False
-        if mask.box.share_within(self.box.grown(1.3)) > 0.6 or self.last_page is None:
+        if mask.box.share_within(self.box.grown(1.3)) > 0.3 or self.last_page is None:
             return True
         is_near = math.dist(mask.box.center, self.box.center) < LEAP_SPANS * span(self.box)
         return is_near and self.last_page.changed_share(moment, mask) > 0.8

@@ -28,6 +28,8 @@ from stillthere.perception.twins import (
 )
 
 MOST_TWINS = 3
+LATER_ODDS = 2.5
+"""For a twin that was still about, long after the target had gone."""
 DOUBLE_COSINE, UNKNOWN_TWIN_ODDS = 0.8, 0.08
 LONGEST_TRIAL_S = 2.0
 COAST_S = 0.6
@@ -229,7 +231,10 @@ class Targets:
                     moment.embedder, moment.image, find.judged.mask
                 )
                 lead = float(likeness.cosines.mean() - find.judged.likeness.cosines.mean())
-                odds = NEAR_ODDS - away / span(follower.box) / reach + LIKENESS_WEIGHT * lead
+                odds = NEAR_ODDS - away / span(follower.box) / reach
+                odds += LIKENESS_WEIGHT * max(lead, -0.1)
+                if follower.seen_s > self.followers[target].seen_s + COAST_S:
+                    odds += LATER_ODDS
                 claims[twin] = math.exp(odds)
         return claims
 

@@ -80,7 +80,9 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
             _fade(belief, loose, things, view.scene.step_s / 2)
         shares[cover] = things[cover].share_of(loose.box)
     # A doubtful thing may be bare floor, and then the place is in plain view.
-    doubt = 1 - max(_hides(belief, things[i], loose.box) for i in shares if shares[i] >= shares[cover] / 2)
+    doubt = 1 - max(
+        _hides(belief, things[i], loose.box) for i in shares if shares[i] >= shares[cover] / 2
+    )
     _fade(belief, loose, things, view.scene.step_s * max(doubt - 0.3, 0.0))
     if loose.cover != cover and _is_scenery(belief, things[cover]):
         loose.weight *= RATES.scenery_hides
