@@ -22,7 +22,7 @@ RIDGE = 0.3
 
 
 def examples(seed, embedder):
-    """The mean patch of some things on one frame, and whether each is a hand, a thing or a surface."""
+    """The mean patch of some masks on one frame, each a hand, a thing or a surface."""
     game, rng = hiding_scene(seed), np.random.default_rng(seed)
     shown = [
         t for t, true in enumerate(game.truth) if true.shares.get("hand", 1) > 0.5 and true.box

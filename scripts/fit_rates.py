@@ -25,6 +25,8 @@ from hiding import share_right, tracked
 
 CACHE = Path("out/hiding")
 CHANCES = ("holds", "agent_", "drops", "scenery_hides", "pushed", "falls", "vanishes")
+STEEPEST_SLOPE = 1.8
+"""Real footage is harder than these scenes, so their whole gain in certainty is not taken."""
 STEPS = (0.6, 0.3)
 LEAST_GAIN = 0.0005
 """Most scenes are right with any rates, so a change must earn more than one scene's luck."""
@@ -50,8 +52,8 @@ def loss(scenes):
 
 
 def stepped(name, value, step):
-    if name == "confidence_bias":
-        return value + step
+    if name == "confidence_slope":
+        return min(value * np.exp(step), STEEPEST_SLOPE)
     return float(expit(logit(value) + step) if name.startswith(CHANCES) else value * np.exp(step))
 
 

@@ -26,8 +26,10 @@ class Match(NamedTuple):
     cosine: float
     """To its own patches. A thing that is like nothing known has a margin of zero too."""
     recognition: float
-    """By how much a mask that was not followed here is more like the object than chance or a twin is."""
+    """For a mask that was not followed here: its cosine, beyond a chance one or a twin's."""
     colour: float
+    miscoloured: float
+    """How far `colour` falls short of what any light leaves. The network hardly sees hue."""
     signature: float
     """How much it shows of the trusted colours that tell the object from what is beside it."""
     quality: float

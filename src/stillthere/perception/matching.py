@@ -63,6 +63,7 @@ def judge(
         cosine=min(cosine, CHANCE_COSINE),
         recognition=max(recognition, -0.1) * (1 - continuity),
         colour=likeness.colour,
+        miscoloured=max(0.3 - likeness.colour, 0.0),
         signature=0.5 + signature * (rarity if signature > 0 else 0.4 + 0.6 * rarity),
         quality=proposal.quality,
         presence=float(np.clip(proposal.presence, -4, 6)),

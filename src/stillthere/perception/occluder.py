@@ -128,7 +128,7 @@ class Occluder:
         return moment.clock_s - self.born_s < YOUNG_S
 
     def could_be(self, moment: Moment, mask: Mask) -> bool:
-        """Whether a mask has the colours of this vanished thing, in a place that it can have reached."""
+        """Whether a mask has this vanished thing's colours, in a place that it can have reached."""
         shown = colours.colours_in(moment.image, mask)
         if colours.likeness_in_any_light(self.identity.colours, shown) < 0.6:
             return False

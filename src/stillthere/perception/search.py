@@ -160,7 +160,7 @@ class Search:
             self.rests = [*(rest for rest in self.rests[-1:] if rest.iou(place) < 0.3), place]
 
     def _vacated(self, place: Box | None, covers: Sequence[Mask]) -> Box | None:
-        """A place where it lay under a cover that has just left: that is how things are revealed."""
+        """A place where it lay under a cover that has just left, as in a reveal."""
         for rest in self.rests:
             is_left = place is None or rest.iou(place) < 0.1
             if is_left and all(Mask.filling(rest).share_within(cover) < 0.1 for cover in covers):

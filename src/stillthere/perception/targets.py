@@ -28,6 +28,8 @@ from stillthere.perception.twins import (
 )
 
 MOST_TWINS = 3
+LEAST_CLAIM = 0.45
+"""Under a half, so that one of two hidden targets that are just alike takes what shows."""
 LATER_ODDS = 2.5
 """For a twin that was still about, long after the target had gone."""
 DOUBLE_COSINE, UNKNOWN_TWIN_ODDS = 0.8, 0.08
@@ -55,6 +57,7 @@ class Targets:
     searches: dict[int, Search] = field(default_factory=dict)
     trials: dict[int, Follower] = field(default_factory=dict)
     """Returns that are not yet sure. The search goes on meanwhile."""
+    retired: dict[int, Follower] = field(default_factory=dict)
     meetings: list[Meeting] = field(default_factory=list)
 
     def point_at(self, moment: Moment, object_id: int, proposal: Proposal, is_holder: bool) -> None:
@@ -66,6 +69,13 @@ class Targets:
         follower.album.offer(moment, follower.box)
         if not is_holder:
             self.scans[object_id] = TwinScan()
+
+    def retire(self, object_id: int) -> None:
+        """A group follows it from now on. Its looks are kept, to find it again after a cut."""
+        follower = self.followers.get(object_id)
+        if follower and not follower.is_minor:
+            self.retired[object_id] = follower
+        self.drop(object_id)
 
     def drop(self, object_id: int) -> None:
         for twin in [twin for twin, target in self.twin_of.items() if target == object_id]:
@@ -101,9 +111,10 @@ class Targets:
     def after_cut(self, moment: Moment, last_image: Pixels) -> None:
         for twin in list(self.twin_of):
             self.drop(twin)
-        self.meetings, self.trials = [], {}
+        self.followers = self.retired | self.followers
+        self.meetings, self.trials, self.retired = [], {}, {}
         for object_id, follower in self.followers.items():
-            if follower.mask:
+            if object_id not in self.searches:
                 self.searches[object_id] = Search.begin(moment, follower, last_image, follower.box)
             self.searches[object_id].after_cut(moment)
             follower.mask, follower.album = None, Album()
@@ -121,7 +132,7 @@ class Targets:
         others += [trial.mask] if trial and trial.mask else []
         is_lost = belief.state is not State.OUTSIDE and not belief.holders
         find = search.run(moment, follower, place, covers, others, is_lost)
-        if find is None or self._is_taken(find.judged.mask):
+        if find is None or self._is_taken(find.judged.mask, object_id):
             return
         if find.is_another:
             follower.identity.note_other(find.judged.likeness)
@@ -152,11 +163,13 @@ class Targets:
         has_double = self.followers[object_id].identity.twin_cosine > DOUBLE_COSINE
         unknown = UNKNOWN_TWIN_ODDS * (has_double and find.prior < NEAR_ODDS)
         own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()) + unknown)
-        if own < 0.5 and max(claims.values(), default=0.0) < unknown:
-            return
-        if own < 0.5:
-            twin, middle = max(claims, key=claims.__getitem__), find.judged.mask.box.center
-            self.followers[twin] = self.followers[twin].on_trial(moment, find.judged, 0.0, middle)
+        rival = max(claims, key=claims.__getitem__, default=None)
+        if own < LEAST_CLAIM:
+            if rival in self.twin_of and claims[rival] >= unknown:
+                middle = find.judged.mask.box.center
+                self.followers[rival] = self.followers[rival].on_trial(
+                    moment, find.judged, 0.0, middle
+                )
             return
         follower = self.followers[object_id]
         if self.searches[object_id].last_box is None:
@@ -170,7 +183,7 @@ class Targets:
     def _try(self, moment: Moment, object_id: int, trial: Follower) -> None:
         """End a trial that has failed, or passed, or found no better for long."""
         has_lasted = moment.clock_s - self.searches[object_id].tried_s > LONGEST_TRIAL_S
-        if trial.mask is None or self._is_taken(trial.mask):
+        if trial.mask is None or self._is_taken(trial.mask, object_id):
             del self.trials[object_id]
         elif trial.prior is None or (has_lasted and trial.odds > 1):
             trial.lineage *= chance(trial.odds) if has_lasted else 1
@@ -192,11 +205,11 @@ class Targets:
         is_recent = moment.clock_s - self.followers[object_id].seen_s < COAST_S
         return is_recent and any(object_id in meeting.ids for meeting in self.meetings)
 
-    def _is_taken(self, mask: Mask) -> bool:
+    def _is_taken(self, mask: Mask, seeker: int | None = None) -> bool:
         return any(
             f.mask.iou(mask) > 0.4 or (f.is_minor and f.mask.share_within(mask) > 0.8)
-            for f in self.followers.values()
-            if f.mask
+            for i, f in (self.followers | self.trials).items()
+            if f.mask and i != seeker
         )
 
     def _keep_apart(self, moment: Moment) -> None:
@@ -220,11 +233,11 @@ class Targets:
                     part(moment, one, other, meeting.overlap)
 
     def _claims_of_twins(self, moment: Moment, target: int, find: Find) -> dict[int, float]:
-        """For each twin that is out of sight too, its odds of turning up at this place."""
+        """For each look-alike that is out of sight too, its odds of turning up at this place."""
         claims = {}
         for twin in self._look_alikes(target):
             follower = self.followers[twin]
-            if follower.mask is None and twin in self.twin_of:
+            if follower.mask is None and twin not in self.trials:
                 reach = 1 + TWIN_SPANS_A_SECOND * (moment.clock_s - follower.seen_s)
                 away = math.dist(follower.box.center, find.judged.mask.box.center)
                 likeness = follower.identity.compare(
@@ -233,7 +246,7 @@ class Targets:
                 lead = float(likeness.cosines.mean() - find.judged.likeness.cosines.mean())
                 odds = NEAR_ODDS - away / span(follower.box) / reach
                 odds += LIKENESS_WEIGHT * max(lead, -0.1)
-                if follower.seen_s > self.followers[target].seen_s + COAST_S:
+                if follower.is_minor and follower.seen_s > self.followers[target].seen_s + COAST_S:
                     odds += LATER_ODDS
                 claims[twin] = math.exp(odds)
         return claims

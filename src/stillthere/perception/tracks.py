@@ -177,7 +177,7 @@ class Tracks:
                 if not is_agent and self.occluders.find_look_alikes(
                     moment, holder, track.mask, self._name
                 ):
-                    self.targets.drop(holder)
+                    self.targets.retire(holder)
 
     def _needed(self, believed: Beliefs) -> set[int]:
         needed, masks = set(self.pointed), self.occluders.masks()
@@ -201,13 +201,13 @@ class Tracks:
         """The id of a group's new member. Whatever is already followed there keeps its own."""
         for object_id, known in self._masks().items():
             if self.occluders.group_of(object_id) is None and known.iou(mask) > 0.5:
-                self.targets.drop(object_id)
+                self.targets.retire(object_id)
                 self.occluders.drop(object_id)
                 return object_id
         return self.new_id()
 
     def _is_member_at(self, group: Group, member_id: int, mask: Mask) -> bool:
-        """Give the id to the member that is pointed at. If there is none, the id leaves the group."""
+        """Give the id to the member that is pointed at. With none there, the id leaves."""
         own = group.ids.index(member_id)
         meant = max(group.ids, key=lambda other: group.box_of(other).iou(mask.box))
         if group.box_of(meant).iou(mask.box) < 0.5:

@@ -40,8 +40,7 @@ class Rates:
     left_in_scenery: float
     """The odds for a thing that turns up where a hand had paused: a new one, and an old one."""
     confidence_slope: float
-    confidence_bias: float
-    """From the log odds of the explanations that agree to those of being right."""
+    """From the log odds of the agreeing explanations to those of being right. A tie stays a tie."""
 
 
 RATES = Rates(**json.loads(RATES_FILE.read_bytes()))

@@ -18,7 +18,8 @@ def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> l
     """
     seen = [{each.id: each for each in (*frame.sightings, *frame.revisited)} for frame in frames]
     for target in targets:
-        for is_seen, group in groupby(range(len(frames)), lambda at: target in seen[at]):  # noqa: B023
+        shown = [target in found for found in seen]
+        for is_seen, group in groupby(range(len(frames)), shown.__getitem__):
             run = list(group)
             if is_seen and run[0] and seen[run[0]][target].is_tentative:
                 _settle(target, run, seen)

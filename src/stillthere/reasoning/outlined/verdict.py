@@ -13,6 +13,8 @@ from stillthere.reasoning.outlined.things import Thing
 from stillthere.reasoning.verdict import conclude
 
 CARRIED_WIDTHS_PER_S = 0.25
+SUREST = 0.985
+"""Something can always happen out of sight that no explanation covers."""
 
 
 def as_it_moves(held: Held, said: Estimate, holder: Thing | None) -> Estimate:
@@ -51,5 +53,5 @@ def concluded(
 
 def calibrated(support: float) -> float:
     support = min(max(support, 0.01), 0.99)
-    odds = RATES.confidence_slope * log(support / (1 - support)) + RATES.confidence_bias
-    return 1 / (1 + exp(-odds))
+    odds = RATES.confidence_slope * log(support / (1 - support))
+    return min(1 / (1 + exp(-odds)), SUREST)

@@ -137,7 +137,7 @@ def _chance_of_holding(belief: Belief, loose: Loose, thing: Thing, containers: f
 
 
 def _hides(belief: Belief, thing: Thing, box: Box) -> float:
-    """The chance that it can hide anything. What the object was seen against must be open for it."""
+    """The chance that it can hide anything. What the object was seen against must be open."""
     was_there = thing.seen.arrived is not None and thing.seen.arrived < 0.3
     if was_there and belief.clear_box and thing.share_of(belief.clear_box) > 0.6:
         return thing.opens_for(box)
