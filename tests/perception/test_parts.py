@@ -10,6 +10,7 @@ from stillthere.perception import colours
 from stillthere.perception.album import Album
 from stillthere.perception.camera import CameraWatch
 from stillthere.perception.extent import Extent
+from stillthere.perception.flow import shift_of
 from stillthere.perception.glance import Template
 from stillthere.perception.lookalikes.evidence import Backdrop, small_lab, taken_by
 from stillthere.perception.lookalikes.group import Group
@@ -17,7 +18,9 @@ from stillthere.perception.lookalikes.looks import Looks, Portrait
 from stillthere.perception.lookalikes.scout import Scout
 from stillthere.perception.masks import Mask, crop, shrunk
 from stillthere.perception.moment import Moment
+from stillthere.perception.partition import Rival, laid_on, own_share
 from stillthere.perception.pyramid import Pyramid
+from stillthere.perception.shots import Light, ShotWatch
 
 STEP_S = 1 / 30
 RED, GREY, BLUE = (200, 30, 40), (180, 180, 180), (20, 40, 160)
@@ -141,3 +144,36 @@ def test_look_alikes_keep_their_ids_through_a_total_overlap(turn_back):
     far, near = cups(30)
     assert group.box_of(7).iou(far) > 0.8
     assert group.box_of(8).iou(near) > 0.8
+
+
+def after(*pictures):
+    watch = ShotWatch()
+    return [watch.measure(Pyramid(image)) for image in pictures][-1]
+
+
+def test_a_cut_is_told_from_a_pan_and_from_a_change_of_light():
+    first = room()[:, :640]
+    assert after(first, first, room(1)[:, :640]) == (True, None)
+    assert after(first, first, room()[:, 30:670]) == (False, None)
+    is_cut, night = after(first, first, Light(0.5, turns_grey=True).applied(first))
+    assert not is_cut
+    assert night.turns_grey
+    assert night.gain == pytest.approx(0.5, abs=0.03)
+
+
+def test_flow_gives_the_shift_of_a_thing_over_a_still_scene():
+    before, moved, box = room(), room(), Box(200, 100, 320, 220)
+    before[100:220, 200:320] = moved[94:214, 209:329] = room(1)[:120, :120]
+    assert shift_of(before, moved, Mask.filling(box), (0, 0)) == pytest.approx((9, -6), abs=0.7)
+
+
+def test_two_that_touch_share_a_mask_out_and_one_at_rest_keeps_its_own():
+    left, right = Mask.filling(Box(0, 0, 40, 40)), Mask.filling(Box(30, 0, 70, 40))
+    both = left.joined(right)
+    assert own_share(both, left, [Rival(right)]).box.x2 == pytest.approx(35, abs=2)
+    assert own_share(both, left, [Rival(right, is_settled=True)]).shared_area(right) == 0
+
+
+def test_a_body_keeps_its_heading_where_another_crosses_it():
+    along, across = Mask.filling(Box(104, 100, 164, 112)), Mask.filling(Box(128, 70, 140, 140))
+    assert laid_on(along.moved(-4, 3), along.joined(across)).iou(along) > 0.75

@@ -102,14 +102,6 @@ def bins_around(image: Pixels, mask: Mask) -> Pixels:
     return bins_of(lab(crop(image, window, size)))[outside]
 
 
-def familiar_share(known: Pixels, bins: Pixels) -> float:
-    """How many of these pixels have a colour that the known object has too."""
-    typical = float(known @ known)
-    if not typical or not bins.size:
-        return 0.0
-    return float(np.minimum(known[bins] / (0.04 * typical), 1).mean())
-
-
 def commonness(known: Pixels, bins: Pixels, common_share: float = 1.0) -> float:
     """From 0 to 1: how usual these pixels' colours are in the known thing, not merely present.
 

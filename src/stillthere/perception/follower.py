@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 
 from stillthere.core.boxes import Box
 from stillthere.core.polygons import Point
@@ -20,7 +19,8 @@ from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import STRANGER_ODDS, SURE_ODDS, Judged, is_worth_judging, judge
 from stillthere.perception.memory import MemoryBank
 from stillthere.perception.moment import Moment, blend, edges_touched, span
-from stillthere.perception.partition import Rival, laid_on, own_share
+from stillthere.perception.outlining import apart_from_twins, masks_near, merit, without_spill
+from stillthere.perception.partition import Rival
 from stillthere.perception.sam.segmenter import Proposal, View
 from stillthere.perception.shots import Light
 
@@ -28,12 +28,10 @@ GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
 MINOR_PATIENCE = 3.0
 SETTLED_S = 0.5
-MERGED_SHARE = 1.2
 SWAPS_A_SECOND = 0.5
 """While it is one mask with a twin."""
 COLLAPSED_ODDS, PASSING_ODDS = 1.2, 3.0
 LOOKS_APART_S = 0.15
-LEAST_PRESENCE = -1.0
 LEARN_EVERY_S = 0.25
 SURROUNDINGS_MEMORY_S = 1.0
 SETTLING_S = 0.4
@@ -151,22 +149,6 @@ class Follower:
             page.image = light.applied(page.image)
         self.surroundings = colours.histogram(colours.bins_around(moment.image, self.whole_mask))
 
-    def look(
-        self, moment: Moment, place: Box, rivals: Sequence[Rival] = ()
-    ) -> tuple[View, list[Proposal]]:
-        """SAM's masks of it near this place, less the pixels that are a rival's."""
-        view = moment.view_of(place)
-        proposals = moment.segmenter.recall(view, self.memory.views)
-        rivals = [rival for rival in rivals if rival.box.shared_area(view.window)]
-        proposals = [p for p in proposals if p.presence > LEAST_PRESENCE]
-        expected = self.shape.fitted(Box.around(*place.center, self.box.width, self.box.height))
-        if rivals and proposals and any(proposals[0].mask.shared_area(r.mask) for r in rivals):
-            # Memory cannot tell twins apart, but a box can ask for the one at this place.
-            boxed = moment.segmenter.in_box(view, expected.box)[:1]
-            proposals += [replace(p, presence=proposals[0].presence) for p in boxed]
-        shares = ((p, own_share(p.mask, expected, rivals)) for p in proposals)
-        return view, [replace(p, mask=self._one_body(moment, own)) for p, own in shares if own]
-
     def on_trial(self, moment: Moment, find: Judged, prior: float, hidden_at: Point) -> Follower:
         """A copy that goes on from a mask that a search found. This one stays as it is."""
         trial = replace(self, extent=replace(self.extent), prior=prior, odds=find.odds + prior)
@@ -175,31 +157,6 @@ class Follower:
         trial.segmented_s = moment.clock_s
         trial._learn(moment, replace(find, odds=trial.odds))
         return trial
-
-    def without_spill(self, moment: Moment, view: View, found: Proposal) -> Proposal:
-        """Memory can take in a thing that touches the object. A point on it tells them apart."""
-        if self.identity.rarity(moment.colours) > 0.5:
-            found = replace(found, mask=self.identity.trimmed(moment.image, found.mask))
-        spill = self.extent.spill(found.mask)
-        if spill < 0.15 or self.extent.is_even(found.mask):
-            return found
-        parts = moment.segmenter.at_point(view, *found.mask.inmost_point())
-        for part in parts:
-            is_part = part.quality > 0.7 and part.mask.share_within(found.mask) > 0.85
-            fits = (
-                part.mask.area > 0.6 * self.extent.area and self.extent.spill(part.mask) < spill / 2
-            )
-            if (
-                is_part
-                and fits
-                and self._hue(moment, part.mask) > self._hue(moment, found.mask) - 0.03
-            ):
-                return replace(found, mask=part.mask)
-        return found
-
-    def _hue(self, moment: Moment, mask: Mask) -> float:
-        shown = colours.colours_in(moment.image, mask)
-        return colours.likeness_in_any_light(self.identity.colours, shown)
 
     def _segment(self, moment: Moment, rivals: Sequence[Rival]) -> None:
         best = self._best_near(moment, self.box, rivals)
@@ -220,17 +177,17 @@ class Follower:
         self._learn(moment, best)
 
     def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Rival]) -> Judged | None:
-        view, proposals = self.look(moment, place, rivals)
+        view, proposals = masks_near(self, moment, place, rivals)
         if self.has_twins and self.mask:
-            proposals = self._apart_from_twins(moment, view, proposals)
+            proposals = apart_from_twins(self, moment, view, proposals)
         tried: list[Mask] = []
-        for proposal in sorted(proposals, key=lambda proposal: -self._merit(proposal)):
+        for proposal in sorted(proposals, key=lambda proposal: -merit(self, proposal)):
             if not is_worth_judging(proposal, self.extent) or any(
                 proposal.mask.iou(mask) > 0.7 for mask in tried
             ):
                 continue
             tried.append(proposal.mask)
-            proposal = self.without_spill(moment, view, proposal)
+            proposal = without_spill(self, moment, view, proposal)
             on_course = proposal.mask.box.share_within(self.box.grown(1.2))
             continuity = on_course * min(2 * self.extent.visibility, 1.0)
             found = self._judge(moment, view, proposal, continuity)
@@ -244,36 +201,6 @@ class Follower:
                 return found
         return None
 
-    def _apart_from_twins(
-        self, moment: Moment, view: View, proposals: list[Proposal]
-    ) -> list[Proposal]:
-        """SAM jumps between twins, and outlines those that touch as one. Its own shape, kept on
-        its course, says which is which."""
-        expected = self.whole_mask
-        if not proposals or self.extent.visibility < WHOLE_SHARE:
-            return proposals
-        pointed = moment.segmenter.at_point(view, *expected.inmost_point())
-        proposals = proposals + [
-            replace(p, presence=proposals[0].presence, quality=0.7 * p.quality)
-            for p in pointed
-            if p.quality > 0.7 and 0.7 < p.mask.area / self.extent.area < 3
-        ]
-        near = [p for p in proposals if p.mask.box.iou(expected.box) > 0.1]
-        if not near:
-            return proposals
-        bodies = reduce(Mask.joined, (p.mask for p in near))
-        own = laid_on(expected, bodies)
-        is_merged = bodies.area > MERGED_SHARE * self.extent.area
-        if not is_merged or own.share_within(bodies) < 0.7:
-            return near
-        single = [
-            p
-            for p in near
-            if p.mask.iou(own) > 0.6
-            and (p.mask.area < 1.15 * self.extent.area or self.extent.is_even(p.mask))
-        ]
-        return single or [replace(near[0], mask=own, is_shared=True), *near]
-
     def _judge(self, moment: Moment, view: View, proposal: Proposal, continuity: float) -> Judged:
         if self.prior is None:
             return judge(moment, view, proposal, self.identity, self.extent.area, continuity)
@@ -281,35 +208,6 @@ class Follower:
         area = max(self.shape.area, self.extent.area) if not is_stranger else self.shape.area
         found = judge(moment, view, proposal, self.identity, area, continuity / 2, is_stranger)
         return replace(found, odds=found.odds + self.prior)
-
-    def _merit(self, proposal: Proposal) -> float:
-        spill = min(self.extent.spill(proposal.mask), 1)
-        fit = (
-            proposal.mask.iou(self.whole_mask) * 2
-            if self.has_twins
-            else proposal.mask.box.iou(self.box)
-        )
-        return proposal.quality + 0.25 * fit - 0.5 * spill + proposal.is_shared
-
-    def _one_body(self, moment: Moment, mask: Mask) -> Mask:
-        """Drop islands that lie too far apart to be one object."""
-        limit = self.box.padded(0.2 * span(self.box))
-
-        def fits(part: Mask) -> bool:
-            return part.box.width < limit.width and part.box.height < limit.height
-
-        if fits(mask) or len(islands := mask.islands()) < 2:
-            return mask
-
-        def claim(part: Mask) -> float:
-            away = math.dist(part.box.center, self.box.center) / span(self.box)
-            return self._hue(moment, part) * part.area**0.25 / (1 + away / 3)
-
-        own, *others = sorted(islands, key=claim, reverse=True)
-        for other in others:
-            if fits(both := own.joined(other)):
-                own = both
-        return own
 
     def _glance(self, moment: Moment, rivals: Sequence[Rival], patience: float) -> bool:
         start = self.template_box
@@ -345,19 +243,8 @@ class Follower:
         )
         self.template, self.template_box = Template.cut(moment.image, mask), self.box
         in_view, spill = self.extent.visibility, self.extent.spill(mask)
-        is_cut_off = any(edges_touched(mask.box, moment.picture)) and in_view < WHOLE_SHARE
-        if self.prior is not None:
-            self.odds = found.odds
-            is_stranger = self.prior < STRANGER_ODDS
-            # Looks in quick succession show the same thing, and are no new evidence.
-            self.credit += (
-                min(found.odds, 2.0) * min(elapsed_s / LOOKS_APART_S, 1.0) * (not is_stranger)
-            )
-            if max(found.odds, self.credit) < PASSING_ODDS or (is_cut_off and is_stranger):
-                if found.odds > 0.5 and in_view > 0.2 and not is_stranger:
-                    self.memory.add(moment, found.view, found.proposal, is_whole=False)
-                return
-            self.prior = None
+        if self.prior is not None and not self._passes_trial(moment, found, elapsed_s):
+            return
         if found.proposal.is_shared:
             self.shape = mask
         # A poor view in the memory is how a mask creeps onto the cover.
@@ -373,3 +260,16 @@ class Follower:
             around = colours.histogram(colours.bins_around(moment.image, mask))
             weight = min(blend(elapsed_s, SURROUNDINGS_MEMORY_S), 0.2)
             self.surroundings = self.surroundings + weight * (around - self.surroundings)
+
+    def _passes_trial(self, moment: Moment, found: Judged, elapsed_s: float) -> bool:
+        is_stranger = (self.prior or 0.0) < STRANGER_ODDS
+        in_view, self.odds = self.extent.visibility, found.odds
+        if not is_stranger:
+            # Looks in quick succession show the same thing, and are no new evidence.
+            self.credit += min(found.odds, 2.0) * min(elapsed_s / LOOKS_APART_S, 1.0)
+        is_cut_off = any(edges_touched(found.mask.box, moment.picture)) and in_view < WHOLE_SHARE
+        if max(found.odds, self.credit) >= PASSING_ODDS and not (is_cut_off and is_stranger):
+            self.prior = None
+        elif found.odds > 0.5 and in_view > 0.2 and not is_stranger:
+            self.memory.add(moment, found.view, found.proposal, is_whole=False)
+        return self.prior is None

@@ -13,6 +13,7 @@ from stillthere.perception.lookouts import Visited, resembling_places
 from stillthere.perception.masks import Mask, Pixels
 from stillthere.perception.matching import Judged, is_worth_judging, judge
 from stillthere.perception.moment import Moment, span
+from stillthere.perception.outlining import masks_near, without_spill
 from stillthere.perception.partition import Rival
 from stillthere.perception.pyramid import Pyramid
 from stillthere.perception.sam.segmenter import Proposal, View
@@ -142,13 +143,13 @@ class Search:
     def _outlined(
         self, moment: Moment, follower: Follower, spot: Box, others: Sequence[Mask]
     ) -> tuple[View, Proposal | None]:
-        view, proposals = follower.look(moment, spot, [Rival(other) for other in others])
+        view, proposals = masks_near(follower, moment, spot, [Rival(other) for other in others])
         for proposal in proposals:
             is_taken = any(proposal.mask.share_within(other) > 0.5 for other in others)
             fits = is_worth_judging(proposal, follower.extent, 4 if self.last_box else 12)
             if fits and not is_taken:
-                return view, follower.without_spill(
-                    moment, view, proposal
+                return view, without_spill(
+                    follower, moment, view, proposal
                 ) if self.last_box else proposal
         return view, None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import exp, hypot
 
@@ -92,6 +92,9 @@ class Thing:
                     places.append((min(max(x, start + inset), end - inset), level))
         nearest = min(places[1:] or places, key=lambda place: hypot(place[0] - x, place[1] - y))
         return Box.around(*nearest, box.width, box.height)
+
+
+Things = Mapping[int, Thing]
 
 
 def catchers(things: Iterable[Thing], box: Box) -> Iterator[tuple[Thing, float]]:

@@ -1,7 +1,6 @@
-"""Weigh each explanation against the outlines, and pass weight between them.
+"""Weigh each explanation against the outlines.
 
-A place in plain view holds nothing. A cover that stops over the object may take it. A hand lets go
-of what it holds, and that falls into what is below.
+A place in plain view holds nothing, and a cover that stops over the object may take it.
 """
 
 from __future__ import annotations
@@ -11,32 +10,27 @@ from math import exp
 from typing import TYPE_CHECKING
 
 from stillthere.core.boxes import Box
-from stillthere.reasoning.explanations import Held, Loose, Past
-from stillthere.reasoning.geometry import Grip, blend, distance, side
+from stillthere.reasoning.explanations import Loose
+from stillthere.reasoning.geometry import distance, side
 from stillthere.reasoning.outlined.rates import RATES
-from stillthere.reasoning.outlined.things import HIDDEN_SHARE, Thing, catchers
+from stillthere.reasoning.outlined.things import HIDDEN_SHARE, Thing, Things
+from stillthere.reasoning.outlined.transfers import drop, give, let_go, refute, turn_up
 from stillthere.reasoning.scene import View
 
 if TYPE_CHECKING:
     from stillthere.reasoning.belief import Belief
 
-Things = Mapping[int, Thing]
 TOUCHING_SHARE = 0.15
-MOST_STOPS = 4
-DEEPEST_FALL = 1.5
-EARLIER_STOP = 0.4
-"""A hand that went on and paused again had likely not let go yet."""
-SETTLING_S = 0.4
 LATE_S, JUST_VANISHED_S = 0.15, 0.5
 
 
 def weigh(belief: Belief, things: Things, view: View) -> None:
     for thing in things.values():
         if thing.track.sightings == 1 and belief.stops:
-            _turn_up(belief, thing, things)
+            turn_up(belief, thing, things)
     for held in list(belief.held):
         if held.holder in things:
-            _let_go(belief, held, things, view.scene.step_s)
+            let_go(belief, held, things, view.scene.step_s)
     for loose in belief.loose:
         _hide(belief, loose, things, view)
     if not belief.stops and belief.loose:
@@ -57,14 +51,8 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
     )
     if loose.is_outside:
         return
-    in_container = max((shares[i] * things[i].opens_for(loose.box) for i in shares), default=0.0)
     if not loose.has_fallen and things and belief.was_moving:
-        loose.has_fallen = True
-        for thing, chance in catchers(things.values(), loose.box):
-            if shares.get(thing.id, 0) < 0.5 and thing.seen.box.center_y > loose.box.y2:
-                weight = loose.weight * RATES.drops_at_once * chance * (1 - in_container)
-                loose.weight -= weight
-                _give(belief, thing, weight, loose.box, loose.past)
+        drop(belief, loose, things, shares)
     if cover is None or max(shares.values()) < TOUCHING_SHARE:
         loose.cover = None
         _fade(belief, loose, things, view.scene.step_s)
@@ -87,6 +75,11 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
     if loose.cover != cover and _is_scenery(belief, things[cover]):
         loose.weight *= RATES.scenery_hides
     loose.cover = cover
+    _offer(belief, loose, things, shares)
+
+
+def _offer(belief: Belief, loose: Loose, things: Things, shares: Mapping[int, float]) -> None:
+    """Give each cover its chance of holding it: once an encounter, at the best moment."""
     loose.offers = {i: chance for i, chance in loose.offers.items() if i in shares}
     containers = max(
         shares[i] * (1 - things[i].agency) * things[i].room_for(loose.box) for i in shares
@@ -98,7 +91,7 @@ def _hide(belief: Belief, loose: Loose, things: Things, view: View) -> None:
         if chance > offered:
             weight = loose.weight * (chance - offered) / (1 - offered)
             loose.weight, loose.offers[holder] = loose.weight - weight, chance
-            _give(belief, thing, weight, loose.box, loose.past, is_lid=_came(loose, thing) > 0.5)
+            give(belief, thing, weight, loose.box, loose.past, is_lid=_came(loose, thing) > 0.5)
 
 
 def _claim(thing: Thing, share: float, loose: Loose) -> float:
@@ -154,7 +147,7 @@ def _fade(belief: Belief, loose: Loose, things: Things, seconds: float) -> None:
     """Its place has been in plain view for this long."""
     refuted = loose.weight * (1 - exp(-seconds / RATES.exposed_s))
     loose.weight -= refuted
-    _refute(belief, refuted, loose, things)
+    refute(belief, refuted, loose, things)
 
 
 def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
@@ -169,67 +162,5 @@ def _shove(belief: Belief, loose: Loose, cover: Thing, things: Things) -> None:
         along = RATES.pushed_along * cover.room_for(before) * (1 - cover.agency * belief.is_holder)
         # If it went along, it kept its place in the cover, and did not slide to the trailing edge.
         place = next((held.box for held in belief.held if held.holder == cover.id), loose.box)
-        _give(belief, cover, refuted * along, place, loose.past, _came(loose, cover) > 0.5)
-    _refute(belief, refuted, loose, {i: thing for i, thing in things.items() if thing is not cover})
-
-
-def _refute(belief: Belief, weight: float, loose: Loose, things: Things) -> None:
-    belief.lost += RATES.vanishes * weight
-    for thing, chance in catchers(things.values(), loose.box):
-        _give(belief, thing, weight * RATES.falls * chance, loose.box, loose.past)
-
-
-def _let_go(belief: Belief, held: Held, things: Things, seconds: float) -> None:
-    holder = things[held.holder]
-    pauses = holder.agency * holder.settled()
-    if pauses > 0.3 and held.weight > 0.1 and all(s.iou(held.box) < 0.3 for s in belief.stops):
-        belief.stops = [*belief.stops[:1], *belief.stops[1:][2 - MOST_STOPS :], held.box]
-    if not holder.agency:
-        return
-    others = [thing for thing in things.values() if thing is not holder]
-    for thing, chance in catchers(others, held.box):
-        rate = RATES.lets_go_a_second * (pauses + 0.2 * holder.agency) * chance
-        weight = held.weight * (1 - exp(-rate * seconds))
-        held.weight -= weight
-        _give(belief, thing, weight, held.box, held.past)
-    held.weight *= exp(-RATES.hand_empties_a_second * holder.agency * seconds)
-
-
-def _turn_up(belief: Belief, thing: Thing, things: Things) -> None:
-    """A thing is first seen. If it stands where a hand had the object, it likely has it now."""
-    free = belief.lost + sum(loose.weight for loose in belief.loose if loose.cover is None)
-    for held in belief.held:
-        free += held.weight * (things[held.holder].agency if held.holder in things else 0.5)
-    stop = max(belief.stops, key=lambda stop: thing.catches(stop) + thing.share_of(stop))
-    arrived = thing.seen.arrived or 0.0
-    odds = RATES.left_in_scenery + arrived * (RATES.left_behind - RATES.left_in_scenery)
-    fit = thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop))
-    if stop is not belief.stops[-1] and distance(stop, belief.stops[-1]) > side(stop):
-        fit *= EARLIER_STOP
-    explanations: list[Loose | Held] = [*belief.loose, *belief.held]
-    likeliest = max(explanations, key=lambda each: each.weight, default=None)
-    _give(belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None)
-
-
-def _give(
-    belief: Belief, thing: Thing, weight: float, box: Box, past: Past | None, is_lid: bool = False
-) -> None:
-    """Add weight to the explanation that this thing holds the object, at about this place."""
-    if weight < 1e-5:
-        return
-    held = next((held for held in belief.held if held.holder == thing.id), None)
-    if not thing.agency and (belief.sank or box.center_y < thing.seen.box.y1):
-        # What goes in from above does not hang at the rim.
-        depth = min(thing.seen.box.center_y - box.center_y, DEEPEST_FALL * side(box))
-        box = box.moved(0, max(depth, 0.0)) if held is None or box is not held.box else box
-    if held is None:
-        box = thing.tucked_in(box)
-        held = Held(0.0, box, thing.id, Grip.of(box, thing.seen.box), box, stood=thing.seen.box)
-        held.speed, held.settling_s = thing.speed, SETTLING_S * (not belief.was_moving)
-        belief.held.append(held)
-    elif weight * thing.settled() > 0.05 * held.weight:
-        held.box = thing.tucked_in(blend(held.box, box, weight / (weight + held.weight)))
-        held.grip = Grip.of(held.box, thing.seen.box)
-    if weight > held.weight:
-        held.past, held.is_floorless = past, is_lid and not belief.sank
-    held.weight += weight
+        give(belief, cover, refuted * along, place, loose.past, _came(loose, cover) > 0.5)
+    refute(belief, refuted, loose, {i: thing for i, thing in things.items() if thing is not cover})
