@@ -168,9 +168,10 @@ def test_flow_gives_the_shift_of_a_thing_over_a_still_scene():
 
 
 def test_two_that_touch_share_a_mask_out_and_one_at_rest_keeps_its_own():
-    left, right = Mask.filling(Box(0, 0, 40, 40)), Mask.filling(Box(30, 0, 70, 40))
+    disc = np.hypot(*np.mgrid[-20:21, -20:21]) <= 20
+    left, right = Mask(0, 0, disc), Mask(26, 0, disc)
     both = left.joined(right)
-    assert own_share(both, left, [Rival(right)]).box.x2 == pytest.approx(35, abs=2)
+    assert own_share(both, left, [Rival(right)]).box.x2 == pytest.approx(33, abs=2)
     assert own_share(both, left, [Rival(right, is_settled=True)]).shared_area(right) == 0
 
 

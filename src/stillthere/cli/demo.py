@@ -35,7 +35,7 @@ def demo(
     """Render a shell game, track its ball, and say if that was right.
 
     The tracker gets only the video and the ball's first box. It runs live, so the reveal
-    at the end cannot give the answer away. The first run fetches SAM 2.1-tiny from the Hugging
+    at the end cannot give the answer away. The first run fetches its two models from the Hugging
     Face hub, and converts it.
     """
     import stillthere
