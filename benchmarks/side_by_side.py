@@ -22,6 +22,7 @@ SAM_WARM_FRAMES = 7
 """SAM 2.1 slows until its memory of seven frames is full."""
 PARTS = {
     "SAM 2.1": ("engines.py", "run"),
+    "DINOv2": ("dino.py", "__call__"),
     "glances": ("follower.py", "_glance"),
     "look-alikes: evidence": ("evidence.py", "weigh"),
     "look-alikes: fit": ("fit.py", "fit"),

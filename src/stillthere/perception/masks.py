@@ -54,7 +54,8 @@ class Mask:
         pixels = cv2.resize(
             self.pixels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT
         )
-        return Mask(round(box.x1), round(box.y1), pixels.astype(bool))
+        # A thin shape can slip between the samples.
+        return Mask(round(box.x1), round(box.y1), pixels.astype(bool) | (not pixels.any()))
 
     def within(self, window: Box, size: tuple[int, int] | None = None) -> Pixels:
         """The share of each pixel of a crop that the mask covers, from 0 to 1."""

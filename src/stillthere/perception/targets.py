@@ -104,6 +104,9 @@ class Targets:
             elif (last := last_masks[object_id]) and object_id not in self.twin_of:
                 self.searches[object_id] = Search.begin(moment, follower, last_image, last.box)
         for object_id, trial in list(self.trials.items()):
+            # A restored trial has its own copies, and must share these again.
+            hidden = self.followers[object_id]
+            trial.identity, trial.album = hidden.identity, hidden.album
             trial.extent.predict(moment)
             trial.step(moment, [Rival(mask) for mask in self._look_alike_masks(object_id)])
             self._try(moment, object_id, trial)

@@ -96,7 +96,7 @@ class _Run:
         targets, names = job.pointing.targets, dict(job.pointing.names)
         frames, seen = forwards.live, forwards.sightings
         if not job.live:
-            if job.settings.source is None:
+            if job.settings.source is None and job.settings.model == "belief":
                 seen = revisited(
                     self._video, seen, frames, job.pointing, job.settings, state.free_id
                 )

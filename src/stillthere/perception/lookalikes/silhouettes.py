@@ -14,7 +14,8 @@ from stillthere.perception import colours
 from stillthere.perception.masks import Mask, Pixels, crop, window_around
 from stillthere.perception.memory import MemoryBank
 from stillthere.perception.moment import Moment, span
-from stillthere.perception.sam.segmenter import View
+from stillthere.perception.sam.segmenter import Proposal, View
+from stillthere.perception.sam.shapes import POINTER_SIZE
 
 PICTURE = (96, 64)
 CHANGED_LEVELS, CHANGED_SHARE = 16, 0.04
@@ -35,10 +36,9 @@ class Silhouettes:
             _view_of(moment, [member.box for member in members]),
             reduce(Mask.joined, members),
         )
-        first = moment.segmenter.in_box(view, members[0].box) or moment.segmenter.in_box(
-            view, mask.box
-        )
-        memory = MemoryBank.of(moment, view, replace(first[0], mask=mask))
+        first = moment.segmenter.in_box(view, members[0].box)
+        pointer = first[0].pointer if first else np.zeros(POINTER_SIZE, np.float32)
+        memory = MemoryBank.of(moment, view, Proposal(mask, 1.0, 1.0, pointer))
         return cls(memory, mask, view.window, crop(moment.image, view.window, PICTURE))
 
     def find(self, moment: Moment, expected: Sequence[Box], own_colours: Pixels) -> Mask:

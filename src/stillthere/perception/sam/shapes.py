@@ -6,6 +6,8 @@ GRAPH_VERSION = 1
 MEMORY_AGES = (0, 4, 2, 1)
 """The age in frames that the model is told for each remembered view. 0 is the prompted one."""
 
+POINTER_SIZE = 256
+
 PROMPT_POINTS = 2
 """A box's two corners, or a point and a padding point."""
 
