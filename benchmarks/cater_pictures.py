@@ -9,8 +9,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from stillthere.formats.cater_classes import KINDS
-from stillthere.lab.rendered_examples import picture, still
-from stillthere.lab.split_examples import spread_frames
+from stillthere.research.rendered_examples import picture, still
+from stillthere.research.split_examples import spread_frames
 from stillthere.simulation.cater import Part, WorldSettings, draw_world
 from stillthere.simulation.outlines import whole_boxes
 from stillthere.simulation.raytracer import visible_shares

@@ -10,7 +10,7 @@ import time
 from footage import DATA, require_data
 
 from stillthere import Tracker, open_video
-from stillthere.perception import working_side
+from stillthere.sources.pixels import working_side
 
 
 def speed(case):

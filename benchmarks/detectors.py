@@ -21,17 +21,17 @@ import stillthere
 from stillthere import Box
 from stillthere.batch.executor import usable_cores
 from stillthere.cli.progress import progress_bars
-from stillthere.detection.geometry import best_overlaps
+from stillthere.core.box_arrays import best_overlaps
 from stillthere.detection.teaching import teach_from
 from stillthere.formats.cater_classes import SNITCH
 from stillthere.formats.lacater import FRAME_SIZE
-from stillthere.lab.detecting import write_perception
-from stillthere.lab.evaluation import Trial, evaluate
-from stillthere.lab.metrics import COLUMNS
-from stillthere.lab.models import Model
-from stillthere.lab.rendered_examples import TRAINING_SCENES, training_examples
-from stillthere.lab.simulating import simulate_split, split_folder
-from stillthere.lab.summaries import summarize
+from stillthere.research.detecting import write_perception
+from stillthere.research.evaluation import Trial, evaluate
+from stillthere.research.metrics import COLUMNS
+from stillthere.research.models import Model
+from stillthere.research.rendered_examples import TRAINING_SCENES, training_examples
+from stillthere.research.simulating import simulate_split, split_folder
+from stillthere.research.summaries import summarize
 from stillthere.simulation.cater import Part, WorldSettings, draw_world
 from stillthere.simulation.cater_camera import camera_at
 from stillthere.simulation.rendering import render

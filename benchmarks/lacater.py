@@ -16,13 +16,13 @@ from typing import NamedTuple
 from stillthere.batch.executor import usable_cores
 from stillthere.cli.progress import progress_bars
 from stillthere.formats.lacater import FRAME_COUNT, read_perception
-from stillthere.lab.evaluation import Trial, evaluate
-from stillthere.lab.metrics import COLUMNS
-from stillthere.lab.models import Model
-from stillthere.lab.perceptions import Noise, to_sightings
-from stillthere.lab.simulating import PAPER_COUNTS, simulate_split, split_folder
-from stillthere.lab.splits import PERFECT_PERCEPTION
-from stillthere.lab.summaries import summarize
+from stillthere.research.evaluation import Trial, evaluate
+from stillthere.research.metrics import COLUMNS
+from stillthere.research.models import Model
+from stillthere.research.perceptions import Noise, to_sightings
+from stillthere.research.simulating import PAPER_COUNTS, simulate_split, split_folder
+from stillthere.research.splits import PERFECT_PERCEPTION
+from stillthere.research.summaries import summarize
 from stillthere.simulation.cater import Part, WorldSettings
 
 TEST_SCENES = PAPER_COUNTS[Part.TEST]

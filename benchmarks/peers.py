@@ -23,8 +23,8 @@ def sam_as_shipped(clip):
     import torch
     from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
-    from stillthere.perception.sam.graphs import IMAGENET_MEAN, IMAGENET_STD
-    from stillthere.perception.sam.weights import find_weights
+    from stillthere.sources.pixels.sam.graphs import IMAGENET_MEAN, IMAGENET_STD
+    from stillthere.sources.pixels.sam.weights import find_weights
 
     model = Sam2VideoModel.from_pretrained(find_weights(None).folder).eval()
     video, side, box = open_video(clip.video), model.image_size, clip.first_box

@@ -27,7 +27,7 @@ PARTS = {
     "look-alikes: evidence": ("evidence.py", "weigh"),
     "look-alikes: fit": ("fit.py", "fit"),
     "look-alikes: identity": ("identity.py", "advance"),
-    "colour search": ("clues.py", "best"),
+    "colour search": ("colour_cues.py", "best"),
     "camera motion": ("camera.py", "measure"),
     "reasoner": ("reasoner.py", "update"),
 }

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from stillthere.perception.embedding import find_embedder_weights, open_embedder
-from stillthere.perception.evidence import PROBES_FILE
-from stillthere.perception.masks import Mask
 from stillthere.simulation.hiding import hiding_scene
 from stillthere.simulation.raytracer.visibility import id_map
+from stillthere.sources.pixels.embedding import find_embedder_weights, open_embedder
+from stillthere.sources.pixels.evidence import PROBES_FILE
+from stillthere.sources.pixels.masks import Mask
 
 SEEDS = range(3000, 3385)
 LEAST_AREA = 250

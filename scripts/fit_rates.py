@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 
 from stillthere.formats.sightings import read_sightings
 from stillthere.reasoning import make_reasoner
-from stillthere.reasoning.outlined.rates import RATES, RATES_FILE
+from stillthere.reasoning.belief.outlined.rates import RATES, RATES_FILE
 from stillthere.simulation.hiding import hiding_scene
 from stillthere.simulation.scoring import calibration_error, score_hiding
 

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from stillthere.detection.running import detect
     from stillthere.detection.teaching import teach
     from stillthere.drawing.rendering import render
+    from stillthere.results.events import Event
+    from stillthere.results.result import Result, read_result
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
-    from stillthere.tracking.events import Event
     from stillthere.tracking.from_boxes import track_detections
     from stillthere.tracking.projects.running import track_project
-    from stillthere.tracking.result import Result, read_result
     from stillthere.tracking.run import track
     from stillthere.tracking.stored import reason
     from stillthere.tracking.tracker import Tracker
@@ -63,11 +63,11 @@ _HOMES = {
     "Correction": "core.prompts",
     "Detections": "detection.base",
     "Detector": "detection.base",
-    "Event": "tracking.events",
+    "Event": "results.events",
     "InputError": "core.errors",
     "LargeMarginEmbedding": "detection.margin",
     "ModelError": "core.errors",
-    "Result": "tracking.result",
+    "Result": "results.result",
     "Row": "core.rows",
     "State": "core.estimates",
     "StillthereError": "core.errors",
@@ -78,7 +78,7 @@ _HOMES = {
     "detect": "detection.running",
     "load_detector": "detection.loading",
     "open_video": "video.opening",
-    "read_result": "tracking.result",
+    "read_result": "results.result",
     "reason": "tracking.stored",
     "render": "drawing.rendering",
     "teach": "detection.teaching",

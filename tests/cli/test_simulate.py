@@ -4,7 +4,7 @@ import pickle
 import pytest
 from support.command import run
 
-from stillthere.lab import simulating
+from stillthere.research import simulating
 
 
 def simulate(folder, *options, workers=1):

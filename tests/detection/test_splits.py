@@ -9,8 +9,8 @@ from support.shapes import hurry
 
 from stillthere.formats.cater_classes import SNITCH
 from stillthere.formats.lacater import Labels, read_perception
-from stillthere.lab.split_examples import frame_example
-from stillthere.lab.splits import Split
+from stillthere.research.split_examples import frame_example
+from stillthere.research.splits import Split
 from stillthere.simulation.cater import WorldSettings, draw_world
 from stillthere.simulation.cater_labels import label_world
 from stillthere.simulation.raytracer import visible_shares
@@ -47,7 +47,7 @@ def test_a_cones_box_hides_only_what_is_behind_the_cone():
 
 def test_teach_on_a_split_then_detect_then_evaluate(tmp_path, monkeypatch, taught):
     hurry(monkeypatch, views=30, steps=120)
-    monkeypatch.setattr("stillthere.lab.split_examples.MOST_A_VIDEO", 2)
+    monkeypatch.setattr("stillthere.research.split_examples.MOST_A_VIDEO", 2)
     assert run("simulate", tmp_path, "--test", 1, "--workers", 1).code == 0
     split, path = Split(tmp_path / "test_data"), tmp_path / "cater.safetensors"
     assert "is missing" in run("teach", split.folder, "-o", path).err

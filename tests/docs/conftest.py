@@ -6,7 +6,7 @@ from support import shapes, toy
 
 from stillthere.batch import running
 from stillthere.detection.embedding_detector import EmbeddingDetector
-from stillthere.lab import simulating
+from stillthere.research import simulating
 from stillthere.simulation.truth import Game
 
 
@@ -25,7 +25,7 @@ def small_world(tmp_path, monkeypatch):
     shapes.hurry(monkeypatch, views=16, steps=60)
     patch("stillthere.detection.lessons.PASSES", 3)
     patch("stillthere.detection.refitting.EMBEDDING_STEPS", 50)
-    patch("stillthere.lab.split_examples.MOST_A_VIDEO", 1)
+    patch("stillthere.research.split_examples.MOST_A_VIDEO", 1)
 
     images, run_batch, find, found = Game.images, running.run_batch, EmbeddingDetector._find, {}
 

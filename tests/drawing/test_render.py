@@ -10,7 +10,7 @@ from stillthere.drawing.overlay import caption, draw_overlay
 from stillthere.drawing.pen import Pen
 from stillthere.drawing.style import COLORS, WHITE, texture
 from stillthere.drawing.timeline import Timeline
-from stillthere.tracking.events import find_spells
+from stillthere.results.events import find_spells
 
 SIZE = Size(640, 360)
 BOX = Box(200, 100, 300, 200)

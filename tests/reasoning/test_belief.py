@@ -24,7 +24,7 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning import BeliefReasoner
-from stillthere.reasoning.mixups import MOST_SWAP
+from stillthere.reasoning.belief.mixups import MOST_SWAP
 
 both_sources = pytest.mark.parametrize("claims", [False, True], ids=["boxes", "pixels"])
 

@@ -16,7 +16,6 @@ from stillthere.core.estimates import State
 from stillthere.core.prompts import Correction
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.cater_classes import KINDS
-from stillthere.lab.perceptions import TARGET, to_sightings
 from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.learned import rows
 from stillthere.reasoning.learned.architectures import TITLES, WITH_ATTENTION, Architecture
@@ -25,6 +24,7 @@ from stillthere.reasoning.learned.networks import build_network
 from stillthere.reasoning.learned.reasoner import LearnedReasoner
 from stillthere.reasoning.learned.running import Runner
 from stillthere.reasoning.registry import weights_of
+from stillthere.research.perceptions import TARGET, to_sightings
 from stillthere.simulation.cater import WorldSettings, draw_world
 from stillthere.simulation.cater_labels import label_world
 

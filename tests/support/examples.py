@@ -12,7 +12,7 @@ from support import shapes, toy
 from support.command import run
 
 import stillthere
-from stillthere.lab.splits import Split
+from stillthere.research.splits import Split
 from stillthere.simulation.cater import WorldSettings, draw_world
 from stillthere.simulation.rendering import render
 from stillthere.tracking.projects.file import project_text

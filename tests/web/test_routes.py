@@ -17,7 +17,7 @@ from support.two_cups import BALL, Eyes, green_cup_box, said
 import stillthere
 from stillthere import ModelError, Row, State
 from stillthere.detection import teaching
-from stillthere.tracking.export import FORMATS
+from stillthere.results.exports import FORMATS
 from stillthere.web import editor
 from stillthere.web.routes import make_app
 from stillthere.web.session import Session

@@ -19,8 +19,6 @@ from stillthere.core.errors import InputError, StillthereError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-Progress = Callable[[str, int, int | None], None]
-"""Called with the stage's name, the steps done, and the steps in all."""
 Workers = int | Cluster | None
 """A number of local processes, a cluster, or None for all cores."""
 
@@ -33,10 +31,6 @@ _THREAD_LIMITS = (
     "NUMBA_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    """A `Progress` that shows nothing."""
 
 
 def usable_cores() -> int:

@@ -11,12 +11,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from stillthere.batch.executor import Progress, Workers, no_progress
+from stillthere.batch.executor import Workers
 from stillthere.batch.isolation import Crash, run_isolated
 from stillthere.batch.listing import SUMMARY, Entry
 from stillthere.batch.video_job import Outcome, Recipe, Status, known_outcome, track_video
 from stillthere.core.outputs import atomic_text, check_outputs
-from stillthere.formats.rows import as_text, meta_path
+from stillthere.core.progress import Progress, no_progress
+from stillthere.formats.meta import meta_path
+from stillthere.formats.rows import as_text
 from stillthere.formats.versions import stamp
 
 SUMMARY_VERSION = 1

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stillthere.batch.listing import Entry
 from stillthere.core.errors import InputError, StillthereError
-from stillthere.formats.rows import meta_path
+from stillthere.core.progress import no_progress
+from stillthere.formats.meta import meta_path
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import Settings
 from stillthere.tracking.recorded import track_recorded
 from stillthere.tracking.run import check_run
-from stillthere.tracking.solving import no_progress
 from stillthere.tracking.workspace import is_worth_resuming
 
 if TYPE_CHECKING:

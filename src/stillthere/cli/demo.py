@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from stillthere.cli.progress import Report, progress_bars
+from stillthere.cli.progress import progress_bars
 from stillthere.cli.track import Device, Quality, Segmenter
+from stillthere.core.progress import Progress
 
 if TYPE_CHECKING:
+    from stillthere.results.result import Result
     from stillthere.simulation.truth import Game
-    from stillthere.tracking.result import Result
 
 RIGHT_ENOUGH = 0.9
 
@@ -92,7 +93,7 @@ def verdict(game: Game, result: Result) -> str:
     )
 
 
-def _write_game(game: Game, path: Path, report: Report) -> None:
+def _write_game(game: Game, path: Path, report: Progress) -> None:
     from stillthere.video import VideoWriter
 
     report("making the game", 0, game.frame_count)

@@ -59,10 +59,10 @@ def detect(
     stillthere detect lacater/test_data --detector cater.safetensors -o cater_perception
     """
     from stillthere.detection import running
-    from stillthere.lab.splits import Split
+    from stillthere.research.splits import Split
 
     if Split.is_at(video):
-        from stillthere.lab.detecting import write_perception
+        from stillthere.research.detecting import write_perception
 
         refuse({"--format": format, "--end": end, "--fps": fps}, "does not go with a split")
         name = output or f"{detector.stem}_perception"

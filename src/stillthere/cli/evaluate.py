@@ -72,10 +72,10 @@ def evaluate(
     stillthere evaluate lacater/test_data --model opnet --perception perfect_perception --live
     """
     from stillthere.core.outputs import atomic_text, check_outputs
-    from stillthere.lab import evaluation, summaries
-    from stillthere.lab.models import Model
-    from stillthere.lab.perceptions import Noise
-    from stillthere.lab.splits import Split
+    from stillthere.research import evaluation, summaries
+    from stillthere.research.models import Model
+    from stillthere.research.perceptions import Noise
+    from stillthere.research.splits import Split
 
     where = choose_workers(workers, scheduler)
     # A cluster's workers run in other folders.

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-Report = Callable[[str, int, int | None], None]
-"""Called with the stage's name, the steps done, and the steps in all where that is known."""
+from stillthere.core.progress import Progress
 
 LOG_EVERY_S = 10.0
 
 
 @contextmanager
-def progress_bars() -> Iterator[Report]:
+def progress_bars() -> Iterator[Progress]:
     """A bar for each stage on a terminal; in a log, a line now and then."""
     if not sys.stderr.isatty():
         yield _log_lines()
@@ -41,7 +40,7 @@ def progress_bars() -> Iterator[Report]:
         yield report
 
 
-def _log_lines() -> Report:
+def _log_lines() -> Progress:
     logged_at: dict[str, float] = {}
     finished: set[str] = set()
 

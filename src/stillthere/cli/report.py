@@ -53,9 +53,9 @@ def report(
         raise InputError("--detector does not go with --perception.\nLeave one out.")
     if detector and not detector.is_file():
         raise InputError(f"{detector} is not a file.\nName what `stillthere teach` wrote.")
-    from stillthere.lab.report.inputs import Plan
-    from stillthere.lab.report.making import make_report
-    from stillthere.lab.training.run import training_device
+    from stillthere.research.report.inputs import Plan
+    from stillthere.research.report.making import make_report
+    from stillthere.research.training.run import training_device
 
     data, device = data or folder / "data", training_device(device)
     plan = Plan(folder, data, preset, steps, videos, limit, detector, perception, device)

@@ -43,7 +43,7 @@ def simulate(
     \b
     stillthere simulate lacater --test 100 --videos
     """
-    from stillthere.lab import simulating
+    from stillthere.research import simulating
     from stillthere.simulation.cater import Part, WorldSettings
 
     where = choose_workers(workers, scheduler)

@@ -64,7 +64,7 @@ def teach(
     stillthere teach annotations.json -o animals.safetensors
     """  # noqa: E501
     from stillthere.detection.teaching import read_examples, teach_from
-    from stillthere.lab.splits import Split
+    from stillthere.research.splits import Split
 
     if output is None and detector is not None:
         raise InputError("The result has no name.\nGive -o, which may be the same file.")
@@ -73,7 +73,7 @@ def teach(
         refuse({"--frame": frame}, "goes with --box")
     with progress_bars() as report:
         if Split.is_at(source):
-            from stillthere.lab.split_examples import split_examples
+            from stillthere.research.split_examples import split_examples
 
             refuse({"--box": box, "--labels": labels}, "does not go with an LA-CATER split")
             examples = split_examples(Split.open(source), limit, report)

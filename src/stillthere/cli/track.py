@@ -17,9 +17,9 @@ from stillthere.cli.track_project import run_project
 from stillthere.core.errors import InputError
 
 if TYPE_CHECKING:
+    from stillthere.core.progress import Progress
+    from stillthere.results.result import Result
     from stillthere.tracking.job import Job
-    from stillthere.tracking.result import Result
-    from stillthere.tracking.solving import Progress
 
 # fmt: off
 Video = Annotated[str | None, Argument(metavar="VIDEO", show_default=False, help=(
@@ -114,9 +114,9 @@ def track(
     stillthere track game.mp4 --detector cups.safetensors --target ball -o ball.csv
     stillthere track --detections det.txt --fps 30 --format mot -o tracks.txt
     """
-    from stillthere.tracking.export import choose_format, default_name
+    from stillthere.results.exports import FORMATS, choose_format
 
-    written_as = choose_format(output or "", format)
+    written_as = choose_format(output, format).name
     if detector is None:
         boxes.refuse({"--target": target, "--backbone": backbone}, "needs --detector")
     else:
@@ -134,7 +134,7 @@ def track(
         boxes.refuse(for_videos, "does not go with --detections")
         if render:
             _check_render(render, video)
-        output = output or default_name(f"{detections.resolve().stem}-tracks", written_as)
+        output = output or FORMATS[written_as].file_name(f"{detections.resolve().stem}-tracks")
         result = boxes.run_on_detections(
             detections,
             video,
@@ -201,7 +201,7 @@ def track(
         settings = Settings(model, segmenter, device, quality)
     job = Job(video, pointing, frame, end, live, fps, settings)
     output = output or (
-        "-" if is_stream(video) else default_name(Path(video).resolve().stem, written_as)
+        "-" if is_stream(video) else FORMATS[written_as].file_name(Path(video).resolve().stem)
     )
     check_run(video, output, resume, [render, holders, sightings], detector)
     if render:

@@ -13,7 +13,7 @@ from stillthere.cli.progress import progress_bars
 from stillthere.core.errors import InputError
 
 if TYPE_CHECKING:
-    from stillthere.tracking.result import Result
+    from stillthere.results.result import Result
 
 # fmt: off
 Detections = Annotated[Path | None, Option("--detections", metavar="FILE", help=(
@@ -55,20 +55,18 @@ def run_on_detections(
     **settings: Any,
 ) -> Result:
     """Check the outputs, and track. Nothing is written yet."""
-    from stillthere.core.outputs import check_outputs
-    from stillthere.formats.rows import meta_path
-    from stillthere.tracking.export import BOX_FORMATS
+    from stillthere.core.outputs import STANDARD_OUTPUT, check_outputs, is_file_name
+    from stillthere.formats.meta import meta_path
     from stillthere.tracking.from_boxes import track_detections
-    from stillthere.tracking.result import STANDARD_OUTPUT, has_meta
 
     inputs: list[Path] = []
     for source in [detections, Path(video)] if video else [detections]:
         inputs += [source, *source.rglob("*.*")] if source.is_dir() else [source]
     # An earlier result may lie in an input folder, and is there to be replaced.
     inputs = [path for path in inputs if path == detections or not _is_own_kind(path)]
-    outputs = [path for path in (output, *others) if path != STANDARD_OUTPUT]
+    outputs = [path for path in (output, *others) if path not in STANDARD_OUTPUT]
     check_outputs(outputs, inputs)
-    if has_meta(output):
+    if is_file_name(output):
         check_outputs([*outputs, meta_path(output)], inputs)
 
     named = {"shelter" if name is None else name: place for name, place in shelters}
@@ -82,7 +80,7 @@ def run_on_detections(
             video,
             shelters=named,
             size=_size(size) if size is not None else None,
-            sparse=sparse or format in BOX_FORMATS,
+            sparse=sparse or format in ("mot", "cvat", "coco"),
             progress=report,
             **settings,
         )

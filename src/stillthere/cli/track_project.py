@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stillthere.cli.progress import progress_bars
 
 if TYPE_CHECKING:
-    from stillthere.tracking.result import Result
+    from stillthere.results.result import Result
 
 
 def run_project(
@@ -16,13 +16,13 @@ def run_project(
 ) -> tuple[Result, str, str]:
     """The result, the video's path, and the output, which is by default named after the video."""
     from stillthere.core.outputs import check_outputs
-    from stillthere.tracking.export import default_name
+    from stillthere.results.exports import FORMATS
     from stillthere.tracking.projects.file import read_project
     from stillthere.tracking.projects.running import track_project
     from stillthere.tracking.run import check_run
 
     video = read_project(Path(path))[0].video
-    output = output or default_name(video.stem, format)
+    output = output or FORMATS[format].file_name(video.stem)
     check_run(video, output, False, others)
     check_outputs([None if output == "-" else output, *others], [path])
     with progress_bars() as report:

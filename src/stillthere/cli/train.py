@@ -65,10 +65,10 @@ def train(
     """
     import shutil
 
-    from stillthere.lab.training import run
-    from stillthere.lab.training.lessons import open_lessons, prepare_lessons
-    from stillthere.lab.training.materials import choose_materials
-    from stillthere.lab.training.recipes import Setting, make_recipe
+    from stillthere.research.training import run
+    from stillthere.research.training.lessons import open_lessons, prepare_lessons
+    from stillthere.research.training.materials import choose_materials
+    from stillthere.research.training.recipes import Setting, make_recipe
 
     recipe = make_recipe(preset, model, Setting(setting), is_cone=is_cone, seed=seed, steps=steps)
     folder = output or Path("runs") / f"{model}{'-is-cone' * is_cone}-{setting}-{preset}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import hypot, sqrt
 from typing import NamedTuple
 
 
@@ -91,3 +92,35 @@ class Box(NamedTuple):
         """Intersection over union, from 0 to 1."""
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+def side(box: Box) -> float:
+    return sqrt((box[2] - box[0]) * (box[3] - box[1]))
+
+
+def distance(one: Box, other: Box) -> float:
+    """Between centres."""
+    dx, dy = one[0] + one[2] - other[0] - other[2], one[1] + one[3] - other[1] - other[3]
+    return hypot(dx, dy) / 2
+
+
+def blend(one: Box, other: Box, share: float) -> Box:
+    return Box(*(a + (b - a) * share for a, b in zip(one, other, strict=True)))
+
+
+def kept_within(box: Box, cover: Box, share: float) -> Box:
+    """The box, moved as little as it takes for about this share of it to be covered."""
+    dx = _overhang(box.x1, box.x2, cover.x1, cover.x2)
+    dy = _overhang(box.y1, box.y2, cover.y1, cover.y2)
+    out = abs(dx) / box.width + abs(dy) / box.height
+    if out <= 1 - share:
+        return box
+    back = 1 - (1 - share) / out
+    return box.moved(-dx * back, -dy * back)
+
+
+def _overhang(low: float, high: float, cover_low: float, cover_high: float) -> float:
+    below, above = low - cover_low, high - cover_high
+    if below * above <= 0:
+        return 0.0
+    return max(below, above) if below < 0 else min(below, above)

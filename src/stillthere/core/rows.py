@@ -30,6 +30,8 @@ class Row:
     """
     visibility: float = 0.0
     """The share of it in view."""
+    candidates: tuple[tuple[str, float], ...] = field(default=(), compare=False)
+    """Everything that may be hiding it, each with its probability, likeliest first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,7 @@ class TrackedFrame:
                 tuple(map(name, estimate.holders)),
                 estimate.confidence,
                 estimate.visibility,
+                tuple((name(other), chance) for other, chance in estimate.candidates),
             )
             for target, estimate in estimates.items()
         )

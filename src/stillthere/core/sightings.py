@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.polygons import Polygon
 
 
@@ -54,6 +55,10 @@ class FrameSightings:
     """This frame begins another shot, so no earlier place means anything."""
     revisited: tuple[Sighting, ...] = ()
     """What a second look from later frames found here. Only hindsight may use it."""
+    is_skipped: bool = False
+    """Nobody looked at this frame, so what is not among its sightings was not missed."""
+    detections: FrameBoxes | None = field(default=None, compare=False)
+    """A detector's boxes, from a source that leaves it to the reasoner to tell who is who."""
 
     def find(self, object_id: int) -> Sighting | None:
         return next((seen for seen in self.sightings if seen.id == object_id), None)

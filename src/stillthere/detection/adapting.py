@@ -9,7 +9,8 @@ from pathlib import Path
 
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath, atomic_path, check_outputs
-from stillthere.detection.base import Detector, Progress, no_progress
+from stillthere.core.progress import Progress, no_progress
+from stillthere.detection.base import Detector
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.harvest import harvest
 from stillthere.detection.loading import as_detector

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from stillthere.core.box_arrays import around, centres, clipped, sides
 from stillthere.core.frames import Image
 from stillthere.detection.equations import Floats
-from stillthere.detection.geometry import around, centres, clipped, sides
 from stillthere.detection.samples import Truth
 
 Pixels = NDArray[Any]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -25,12 +24,6 @@ KIND, VERSION = "detector", 1
 HEADER_KEY = "stillthere"
 
 Tensors = dict[str, NDArray[Any]]
-Progress = Callable[[str, int, int | None], None]
-"""Called with the stage's name, the steps done, and the steps in all where that is known."""
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
 
 
 @dataclass(frozen=True, eq=False)

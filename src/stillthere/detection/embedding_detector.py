@@ -7,14 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stillthere.core.errors import ModelError
-from stillthere.core.frames import Image
-from stillthere.core.outputs import AnyPath
-from stillthere.detection.backbones import Backbone, open_backbone
-from stillthere.detection.base import Detector, Found, Tensors
-from stillthere.detection.equations import Floats, Ints
-from stillthere.detection.features import Features
-from stillthere.detection.geometry import (
+from stillthere.core.box_arrays import (
     areas,
     clipped,
     corrected,
@@ -23,6 +16,13 @@ from stillthere.detection.geometry import (
     sides,
     suppress,
 )
+from stillthere.core.errors import ModelError
+from stillthere.core.frames import Image
+from stillthere.core.outputs import AnyPath
+from stillthere.detection.backbones import Backbone, open_backbone
+from stillthere.detection.base import Detector, Found, Tensors
+from stillthere.detection.equations import Floats, Ints
+from stillthere.detection.features import Features
 from stillthere.detection.margin import LargeMarginEmbedding
 from stillthere.detection.networks import LEAST_SIDE_PX, Network, candidates, embedding_input
 from stillthere.detection.samples import Samples

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from stillthere.core.box_arrays import NO_BOXES
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Image
 from stillthere.core.outputs import AnyPath
 from stillthere.detection.equations import Floats
-from stillthere.detection.geometry import NO_BOXES
 from stillthere.formats.box_files import read_boxes
 from stillthere.formats.box_table import NO_LABEL, BoxTable, Entry, Picture
 from stillthere.video import Video

@@ -7,11 +7,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from stillthere.core.box_arrays import around, centres, sides
 from stillthere.core.boxes import Size
 from stillthere.core.frames import Image
 from stillthere.detection.backbones import CHANNELS, Backbone, Map
 from stillthere.detection.equations import Floats, Ints
-from stillthere.detection.geometry import around, centres, sides
 
 CELL_PX = 8
 CONTEXT = 1.4

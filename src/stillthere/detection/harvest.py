@@ -13,7 +13,8 @@ import numpy as np
 
 from stillthere.core.boxes import Box
 from stillthere.core.frames import Image
-from stillthere.detection.base import Detector, Progress
+from stillthere.core.progress import Progress
+from stillthere.detection.base import Detector
 from stillthere.detection.examples import Example
 from stillthere.detection.running import detect_frames
 from stillthere.detection.tubes import Look, Tube, find_tubes

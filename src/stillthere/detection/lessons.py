@@ -11,13 +11,13 @@ from itertools import chain, compress, islice
 
 import numpy as np
 
+from stillthere.core.box_arrays import NO_BOXES, areas, best_overlaps
+from stillthere.core.progress import Progress
 from stillthere.detection.backbones import Backbone
-from stillthere.detection.base import Progress
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.equations import BACKGROUND
 from stillthere.detection.examples import Example
 from stillthere.detection.features import Features
-from stillthere.detection.geometry import NO_BOXES, areas, best_overlaps
 from stillthere.detection.margin import LargeMarginEmbedding
 from stillthere.detection.networks import STEPS_A_DEVIATION, Network, candidates
 from stillthere.detection.samples import UNDECIDED, Samples, Truth, pick_cells, pick_regions

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from stillthere.core.box_arrays import around, clipped, overlaps, sides, suppress
 from stillthere.detection.equations import Floats
 from stillthere.detection.features import Features
-from stillthere.detection.geometry import around, clipped, overlaps, sides, suppress
 from stillthere.pretrained.graphs import INPUT, Graph, Run
 
 Packed = NDArray[np.int8]

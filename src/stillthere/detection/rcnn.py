@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
+from stillthere.core.box_arrays import areas
 from stillthere.core.errors import MissingExtraError, ModelError
 from stillthere.core.frames import Image
 from stillthere.core.outputs import AnyPath
+from stillthere.core.progress import Progress
 from stillthere.detection.backbones import DEFAULT_BACKBONE, RESNETS
-from stillthere.detection.base import Detector, Found, Progress, Tensors
+from stillthere.detection.base import Detector, Found, Tensors
 from stillthere.detection.examples import Example
-from stillthere.detection.geometry import areas
 from stillthere.detection.samples import Truth
 from stillthere.detection.views import Views, choose_side
 from stillthere.pretrained.runtime import pick_device

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stillthere.detection.base import Progress
+from stillthere.core.progress import Progress
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.equations import MARGIN, Floats, Ints
 from stillthere.detection.examples import Example

@@ -13,7 +13,8 @@ from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
 from stillthere.core.outputs import AnyPath, atomic_text, check_outputs
-from stillthere.detection.base import Detections, Detector, Progress, check_min_score, no_progress
+from stillthere.core.progress import Progress, no_progress
+from stillthere.detection.base import Detections, Detector, check_min_score
 from stillthere.detection.loading import as_detector
 from stillthere.formats.box_files import WRITERS
 from stillthere.formats.box_table import BoxTable, Entry, Picture
@@ -58,7 +59,7 @@ def detect(
     if output is not None:
         format = _chosen_format(output, format)
         inputs = [*files_of(footage), None if isinstance(detector, Detector) else detector]
-        check_outputs([None if str(output) == STANDARD_OUTPUT else output], inputs)
+        check_outputs([None if str(output) in STANDARD_OUTPUT else output], inputs)
     detector, report = as_detector(detector, backbone), progress or no_progress
 
     results, pictures, times = [], [], {}
@@ -110,7 +111,7 @@ def _name(video: Video, index: int) -> str:
 
 
 def _chosen_format(output: AnyPath, format: str | None) -> str:
-    by_name = "coco" if str(output) == STANDARD_OUTPUT else FORMATS.get(Path(output).suffix.lower())
+    by_name = "coco" if str(output) in STANDARD_OUTPUT else FORMATS.get(Path(output).suffix.lower())
     if (format := format or by_name) is None or format not in FORMATS.values():
         cause = f"There is no format {format!r}" if format else f"{output} does not tell a format"
         raise InputError(f"{cause}.\nEnd the name in .json, or give --format coco, mot or csv.")
@@ -128,7 +129,7 @@ def _entries(results: list[Detections]) -> list[Entry]:
 
 
 def _write(table: BoxTable, output: AnyPath, format: str) -> None:
-    if str(output) == STANDARD_OUTPUT:
+    if str(output) in STANDARD_OUTPUT:
         return WRITERS[format](table, sys.stdout)
     with atomic_text(output) as file:
         WRITERS[format](table, file)

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stillthere.detection.equations import BACKGROUND, Floats, Ints
-from stillthere.detection.features import CELL_PX, Features
-from stillthere.detection.geometry import (
+from stillthere.core.box_arrays import (
     around,
     best_overlaps,
     centres,
@@ -19,6 +17,8 @@ from stillthere.detection.geometry import (
     overlaps,
     sides,
 )
+from stillthere.detection.equations import BACKGROUND, Floats, Ints
+from stillthere.detection.features import CELL_PX, Features
 from stillthere.detection.networks import LEAST_SIDE_PX, Packed, cell_targets
 
 UNDECIDED = -2

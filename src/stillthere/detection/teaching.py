@@ -7,8 +7,9 @@ from pathlib import Path
 
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.backbones import open_backbone
-from stillthere.detection.base import Detector, Progress, no_progress
+from stillthere.detection.base import Detector
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.examples import (
     NO_EXAMPLES,

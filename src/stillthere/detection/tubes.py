@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from stillthere.core.box_arrays import areas, overlaps, shared_areas
 from stillthere.core.boxes import Size
 from stillthere.detection.base import Detections
 from stillthere.detection.equations import Floats
-from stillthere.detection.geometry import areas, overlaps, shared_areas
 
 WEAK_SCORE, CONFIDENT_SCORE = 0.1, 0.8
 LINK_IOU = 0.3

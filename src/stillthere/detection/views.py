@@ -8,11 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from stillthere.core.box_arrays import areas
 from stillthere.core.frames import Image
 from stillthere.detection.augment import Original, relit, restaged
 from stillthere.detection.base import resized, working_size
 from stillthere.detection.examples import Example
-from stillthere.detection.geometry import areas
 from stillthere.detection.samples import Truth
 
 FEW_BOXES, PLENTY_OF_BOXES = 100, 4000

@@ -8,14 +8,15 @@ from contextlib import ExitStack, closing, contextmanager
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
-from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.core.outputs import AnyPath
+from stillthere.core.progress import Progress
 from stillthere.core.rows import TrackedFrame
 from stillthere.drawing.overlay import draw_overlay
 from stillthere.drawing.pen import Pen
 from stillthere.drawing.timeline import Timeline
-from stillthere.tracking.events import find_spells
-from stillthere.tracking.result import Result
-from stillthere.tracking.solving import Progress
+from stillthere.formats.claims import Origin, claim
+from stillthere.results.events import find_spells
+from stillthere.results.result import Result
 from stillthere.video import Video, VideoWriter, open_video
 
 CRF = 20
@@ -23,7 +24,12 @@ NOMINAL_LIVE_FPS = 30.0
 
 
 def render(
-    result: Result, video: AnyPath | Video, path: AnyPath, *, progress: Progress | None = None
+    result: Result,
+    video: AnyPath | Video,
+    path: AnyPath,
+    *,
+    progress: Progress | None = None,
+    force: bool = False,
 ) -> None:
     """Draw a result on the frames of its video that it covers, and write them to `path`.
 
@@ -33,7 +39,11 @@ def render(
     if not isinstance(video, Video):
         # The rows have the true times, so any rate will do to open a folder.
         video = open_video(video, result.fps or NOMINAL_LIVE_FPS)
-    check_outputs([path], [video.path])
+    with claim([path], Origin.of(result.meta), inputs=[video.path], force=force):
+        _render(result, video, path, progress)
+
+
+def _render(result: Result, video: Video, path: AnyPath, progress: Progress | None) -> None:
     if result.size not in (None, video.size):
         raise InputError(
             f"{video.path} is {video.size.width}x{video.size.height}, which is not the size that "

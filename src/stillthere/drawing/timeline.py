@@ -13,7 +13,7 @@ from stillthere.core.frames import Image
 from stillthere.drawing.overlay import shortened
 from stillthere.drawing.pen import Pen
 from stillthere.drawing.style import INK, MUTED, WHITE, texture
-from stillthere.tracking.events import Spell
+from stillthere.results.events import Spell
 
 MOST_LANES = 4
 STATES = list(State)

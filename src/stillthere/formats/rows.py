@@ -1,4 +1,4 @@
-"""The result as CSV or JSON Lines, the holders' boxes, and the .meta.json beside them."""
+"""The result as CSV or JSON Lines, and the holders' boxes."""
 
 from __future__ import annotations
 
@@ -16,17 +16,12 @@ from stillthere.core.estimates import State
 from stillthere.core.outputs import AnyPath
 from stillthere.core.rows import Row, TrackedFrame
 
-VERSION = 1
 EDGES = ("x1", "y1", "x2", "y2")
 COLUMNS = ("frame", "time", "target", *EDGES, "state", "holder", "confidence", "visibility")
 HOLDER_COLUMNS = ("frame", "time", "holder", *EDGES)
 FORMATS = ("csv", "jsonl")
 # A spreadsheet runs a cell that starts with one of the first six. The last is the escape itself.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-
-
-def meta_path(path: AnyPath) -> Path:
-    return Path(path).with_suffix(".meta.json")
 
 
 def format_of(path: AnyPath) -> str:

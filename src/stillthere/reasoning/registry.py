@@ -12,9 +12,9 @@ from stillthere.reasoning.learned.architectures import TITLES
 
 # Imported on demand, so that asking for one reasoner never loads another's dependencies.
 REASONERS = {
-    "belief": "stillthere.reasoning.reasoner:BeliefReasoner",
-    "last-seen": "stillthere.reasoning.last_seen:LastSeenReasoner",
-    "heuristic": "stillthere.reasoning.heuristic:HeuristicReasoner",
+    "belief": "stillthere.reasoning.belief.reasoner:BeliefReasoner",
+    "last-seen": "stillthere.reasoning.baselines.last_seen:LastSeenReasoner",
+    "heuristic": "stillthere.reasoning.baselines.heuristic:HeuristicReasoner",
 }
 _SHIPPED = Path(__file__).parent / "learned" / "weights"
 _WEIGHTS_SUFFIXES = (".safetensors", ".pth", ".pt")

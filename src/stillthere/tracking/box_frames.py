@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
-from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.geometry import Floats
+from stillthere.core.box_arrays import Floats
 from stillthere.core.errors import InputError
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.formats.box_table import BoxTable
 from stillthere.tracking.box_setup import checked_fps
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from stillthere.association.appearance import describe
-from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.snapshots import built, plain
 from stillthere.core.boxes import Box
 from stillthere.core.camera import STILL_CAMERA
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame
 from stillthere.core.seam import Snapshot
-from stillthere.perception.camera import CameraWatch, rescaled
-from stillthere.perception.pyramid import Pyramid
+from stillthere.core.serialising import flatten, rebuild
+from stillthere.reasoning.crowd.snapshots import KINDS
+from stillthere.sources.appearance import describe
+from stillthere.sources.pixels.camera import CameraWatch, rescaled
+from stillthere.sources.pixels.pyramid import Pyramid
 
 LONGEST_SIDE = 960
 """Enough for the colours of small objects."""
@@ -43,8 +44,8 @@ class Pictures:
 
     def snapshot(self) -> Snapshot:
         watch = self._watch and vars(self._watch)
-        return {"watch": plain(watch), "last": plain((self._movers, self._shape, self._time))}
+        return {"watch": flatten(watch), "last": flatten((self._movers, self._shape, self._time))}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._watch = snapshot["watch"] and CameraWatch(**built(snapshot["watch"]))
-        self._movers, self._shape, self._time = built(snapshot["last"])
+        self._watch = snapshot["watch"] and CameraWatch(**rebuild(snapshot["watch"], KINDS))
+        self._movers, self._shape, self._time = rebuild(snapshot["last"], KINDS)

@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stillthere.association.shelters import shelter_id
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
+from stillthere.reasoning.crowd.shelters import shelter_id
 from stillthere.tracking.pointing import box_within, checked_box
 
 Shelters = Mapping[str, Sequence[float]] | None

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.whereabouts import MixUps, Moment
 from stillthere.core.boxes import Box
 from stillthere.core.camera import CameraMotion
 from stillthere.core.estimates import Estimate
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.seam import Estimates
 from stillthere.formats.box_table import BoxTable
+from stillthere.reasoning.crowd.whereabouts import MixUps, Moment
 
 FEWEST_FRAMES = 6
 """With boxes on fewer frames than this, an even spacing may be chance."""

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stillthere.association.associator import MIN_SCORE, Associator, Step
-from stillthere.association.frame_boxes import FrameBoxes
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame, Image
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.sightings import FrameSightings
 from stillthere.formats.box_table import MAX_BOXES_A_FRAME, MAX_COORDINATE
 from stillthere.formats.rows import join_holders
 from stillthere.reasoning import make_reasoner
+from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator, Step
 from stillthere.tracking.box_setup import (
     Shelters,
     check_min_score,

@@ -12,20 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from stillthere.association.associator import Associator
-from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.snapshots import built, plain
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame
 from stillthere.core.outputs import AnyPath
 from stillthere.core.prompts import Prompt
 from stillthere.core.seam import Snapshot
+from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.detection.base import Detector
 from stillthere.detection.loading import as_detector
 from stillthere.reasoning import make_reasoner
+from stillthere.reasoning.crowd.associator import Associator
+from stillthere.reasoning.crowd.snapshots import KINDS
 from stillthere.tracking.box_pictures import Pictures
 from stillthere.tracking.box_setup import check_min_score
 from stillthere.tracking.pointing import Pointing
@@ -122,10 +123,10 @@ class DetectorSource:
             "version": SNAPSHOT_VERSION,
             "next_id": self.next_id,
             "times": [self._start_s, self._elapsed_s],
-            "ids": plain(self._ids),
-            "beside_s": plain(dict(self._beside_s)),
+            "ids": flatten(self._ids),
+            "beside_s": flatten(dict(self._beside_s)),
             "pictures": self._pictures.snapshot(),
-            "size": associator and plain(associator.size),
+            "size": associator and flatten(associator.size),
             "associator": associator and associator.snapshot(),
         }
 
@@ -135,13 +136,13 @@ class DetectorSource:
                 "The checkpoint is from another release.\n"
                 "Delete the output's .partial folder to start again."
             )
-        self.next_id, self._ids = snapshot["next_id"], built(snapshot["ids"])
+        self.next_id, self._ids = snapshot["next_id"], rebuild(snapshot["ids"], KINDS)
         self._start_s, self._elapsed_s = snapshot["times"]
-        self._beside_s = defaultdict(float, built(snapshot["beside_s"]))
+        self._beside_s = defaultdict(float, rebuild(snapshot["beside_s"], KINDS))
         self._pictures.restore(snapshot["pictures"])
         self._associator = None
         if snapshot["associator"]:
-            self._associator = self._new_associator(built(snapshot["size"]))
+            self._associator = self._new_associator(rebuild(snapshot["size"], KINDS))
             self._associator.restore(snapshot["associator"])
 
     def _new_associator(self, size: Size) -> Associator:

@@ -10,20 +10,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from stillthere.association.associator import MIN_SCORE, Associator
-from stillthere.association.frame_boxes import FrameBoxes
-from stillthere.association.hindsight import solve
-from stillthere.association.whereabouts import MixUps, Moment
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import LOST, Estimate, State
+from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.outputs import AnyPath
+from stillthere.core.progress import Progress, no_progress
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
 from stillthere.formats.box_files import read_boxes
 from stillthere.formats.sightings import StoredSightings
 from stillthere.reasoning import make_reasoner
+from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator
+from stillthere.reasoning.crowd.hindsight import solve
+from stillthere.reasoning.crowd.whereabouts import MixUps, Moment
+from stillthere.results.result import Result
 from stillthere.tracking.box_frames import BoxFrames
 from stillthere.tracking.box_setup import (
     Shelters,
@@ -33,8 +35,6 @@ from stillthere.tracking.box_setup import (
     shelter_names,
 )
 from stillthere.tracking.box_stride import Stride
-from stillthere.tracking.result import Result
-from stillthere.tracking.solving import Progress, no_progress
 
 T = TypeVar("T")
 

@@ -34,7 +34,7 @@ class Settings:
     def make_source(self, prompts: Sequence[Prompt], first_free_id: int) -> Source:
         if self.source:
             return self.source(prompts, first_free_id)
-        from stillthere.perception import PixelSource
+        from stillthere.sources.pixels import PixelSource
 
         return PixelSource(
             prompts,
@@ -48,7 +48,7 @@ class Settings:
         """How far pictures may be shrunk before the source sees them."""
         if self.source:
             return getattr(self.source, "longest_side", None)
-        from stillthere.perception import working_side
+        from stillthere.sources.pixels import working_side
 
         return working_side(size)
 

@@ -9,15 +9,16 @@ from importlib.metadata import version
 from typing import Any
 
 from stillthere.core.errors import InputError
-from stillthere.core.outputs import AnyPath
+from stillthere.core.outputs import AnyPath, atomic_text, is_file_name
+from stillthere.core.progress import Progress
 from stillthere.core.rows import TrackedFrame
 from stillthere.formats.rows import FORMATS, RecordWriter, format_of, row_to_record
 from stillthere.formats.sightings import StoredSightings
+from stillthere.results.result import Result
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import Loop, on_frame
-from stillthere.tracking.result import Result, has_meta, open_output
 from stillthere.tracking.revisiting import revisited
-from stillthere.tracking.solving import Progress, Solver, joined
+from stillthere.tracking.solving import Solver, joined
 from stillthere.tracking.workspace import RunState, Workspace
 from stillthere.video import Video, open_video
 
@@ -26,7 +27,9 @@ AddRows = Callable[[TrackedFrame], None]
 
 def prints_as_it_goes(job: Job, output: AnyPath | None, format: str | None = None) -> bool:
     """Live rows are final, so standard output or a pipe need not wait for the last one."""
-    return job.live and output is not None and not has_meta(output) and format in (None, *FORMATS)
+    return (
+        job.live and output is not None and not is_file_name(output) and format in (None, *FORMATS)
+    )
 
 
 @contextmanager
@@ -37,7 +40,7 @@ def track_recorded(
 
     Where `prints_as_it_goes`, its rows have been written already.
     """
-    keeps_checkpoint = output is not None and has_meta(output)
+    keeps_checkpoint = output is not None and is_file_name(output)
     if resume and not keeps_checkpoint:
         raise InputError(
             "--resume needs an output file, beside which the checkpoint is kept.\nName it with -o."
@@ -59,7 +62,7 @@ def track_recorded(
 
 @contextmanager
 def _printer(output: AnyPath, format: str) -> Iterator[AddRows]:
-    with open_output(output) as file:
+    with atomic_text(output) as file:
         # The header waits for the first row, so that a run that cannot start prints nothing.
         writer = cache(lambda: RecordWriter(file, format))
 

@@ -13,9 +13,9 @@ from stillthere.core.estimates import State
 from stillthere.core.prompts import Prompt
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.formats.spool import Spool, sightings_spool
 from stillthere.tracking.loop import Loop, Settings
 from stillthere.tracking.pointing import Pointing
-from stillthere.tracking.spool import Spool, sightings_spool
 from stillthere.video import Video
 
 SHORTEST_ABSENCE_S, LONGEST_LOOK_S = 0.2, 20.0

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stillthere.core.errors import InputError
-from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.core.outputs import STANDARD_OUTPUT, AnyPath, check_outputs, is_file_name
+from stillthere.core.progress import Progress, no_progress
 from stillthere.core.prompts import Correction
-from stillthere.formats.rows import meta_path
+from stillthere.formats.meta import meta_path
+from stillthere.results.result import Result
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import MakeSource, Settings
 from stillthere.tracking.pointing import Places, Pointing
 from stillthere.tracking.recorded import prints_as_it_goes, track_recorded
-from stillthere.tracking.result import STANDARD_OUTPUT, Result, has_meta
-from stillthere.tracking.solving import Progress, no_progress
 from stillthere.tracking.streaming import track_stream
 from stillthere.video.base import IMAGE_SUFFIXES
 from stillthere.video.stream import is_stream
@@ -104,10 +104,10 @@ def check_run(
     """Refuse outputs that cannot be written or would harm the input, before any work."""
     if resume and is_stream(video):
         raise InputError("A stream cannot be resumed.\nLeave out --resume.")
-    outputs = [path for path in (output, *others) if path and str(path) != STANDARD_OUTPUT]
+    outputs = [path for path in (output, *others) if path and str(path) not in STANDARD_OUTPUT]
     inputs = [video, *([detector] if isinstance(detector, str | PathLike) else [])]
     if Path(video).is_dir():
         inputs += [file for file in Path(video).iterdir() if file.suffix.lower() in IMAGE_SUFFIXES]
     check_outputs(outputs, inputs)
-    if output is not None and has_meta(output):
+    if output is not None and is_file_name(output):
         check_outputs([*outputs, meta_path(output)], inputs)

@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from stillthere.core.estimates import State
+from stillthere.core.progress import Progress
 from stillthere.core.prompts import Correction
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import FrameSightings
+from stillthere.formats.spool import Spool, frames_spool
 from stillthere.reasoning import make_reasoner
 from stillthere.tracking.loop import on_frame, tracked_frame
-from stillthere.tracking.spool import Spool, frames_spool
-
-Progress = Callable[[str, int, int | None], None]
-"""Called with the stage's name, the frames done, and the frames in all where that is known."""
 
 # These count frames, not seconds, because it is memory that they bound.
 WINDOW_FRAMES = 1500
 MARGIN_FRAMES = 90
 LONGEST_ABSENCE_FRAMES = 9000
 SURELY_SEEN = 0.5
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
 
 
 @dataclass(frozen=True, slots=True)

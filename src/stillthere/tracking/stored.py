@@ -7,12 +7,13 @@ from dataclasses import asdict
 
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath
+from stillthere.core.progress import no_progress
 from stillthere.core.prompts import Correction
 from stillthere.formats.sightings import read_sightings
+from stillthere.formats.spool import frames_spool
+from stillthere.results.result import Result
 from stillthere.tracking.pointing import checked_corrections
-from stillthere.tracking.result import Result
-from stillthere.tracking.solving import Solver, joined, no_progress
-from stillthere.tracking.spool import frames_spool
+from stillthere.tracking.solving import Solver, joined
 
 
 def reason(

@@ -12,15 +12,15 @@ from typing import TextIO
 
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
-from stillthere.core.outputs import AnyPath
+from stillthere.core.outputs import STANDARD_OUTPUT, AnyPath
+from stillthere.core.progress import Progress
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.formats.rows import RecordWriter, format_of, row_to_record
 from stillthere.formats.sightings import StoredSightings
+from stillthere.formats.spool import frames_spool, sightings_spool
+from stillthere.results.result import Result
 from stillthere.tracking.job import Job
 from stillthere.tracking.loop import Loop
-from stillthere.tracking.result import STANDARD_OUTPUT, Result
-from stillthere.tracking.solving import Progress
-from stillthere.tracking.spool import frames_spool, sightings_spool
 from stillthere.video import VideoWarning
 from stillthere.video.stream import Skipped, Stream
 
@@ -115,6 +115,6 @@ def predicted(latest: list[TrackedFrame], index: int, time: float) -> TrackedFra
 
 
 def _open_in_place(output: AnyPath, files: ExitStack) -> TextIO:
-    if str(output) == STANDARD_OUTPUT:
+    if str(output) in STANDARD_OUTPUT:
         return sys.stdout
     return files.enter_context(Path(output).open("w", encoding="utf-8", newline=""))

@@ -21,8 +21,8 @@ from stillthere.core.seam import Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.formats.rows import RecordWriter, row_to_record
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
-from stillthere.tracking.result import Result
-from stillthere.tracking.spool import Spool, frames_spool, sightings_spool
+from stillthere.formats.spool import Spool, frames_spool, sightings_spool
+from stillthere.results.result import Result
 
 LOG = logging.getLogger("stillthere")
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stillthere.core.errors import InputError
-from stillthere.tracking.export import FORMATS, default_name
-from stillthere.tracking.result import Result
+from stillthere.results.exports import FORMATS
+from stillthere.results.result import Result
 from stillthere.web.session import Session
 from stillthere.web.teaching import examples
 from stillthere.web.worker import Job
@@ -35,7 +35,7 @@ def make_download(session: Session, kind: str) -> tuple[Path, str]:
         path.write_text(result.meta_text(), "utf-8")
         return path, f"{stem}.meta.json"
     result.export(path, kind)
-    return path, default_name(stem, kind)
+    return path, FORMATS[kind].file_name(stem)
 
 
 def _render(session: Session, job: Job) -> None:

@@ -16,13 +16,13 @@ from stillthere.core.prompts import Prompt
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.seam import Source
 from stillthere.reasoning import make_reasoner
+from stillthere.results.result import Result
 from stillthere.tracking.projects import file
 from stillthere.tracking.projects.plan import Plan
 from stillthere.tracking.projects.project import Project
 from stillthere.tracking.projects.running import meet_needs
 from stillthere.tracking.projects.solution import ProjectSolver
 from stillthere.tracking.projects.takes import Takes
-from stillthere.tracking.result import Result
 from stillthere.video import Video, open_video
 from stillthere.web.editor import Editor
 from stillthere.web.pictures import Pictures

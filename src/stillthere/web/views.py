@@ -9,8 +9,8 @@ from typing import Any
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row, TrackedFrame
+from stillthere.results.result import Result
 from stillthere.tracking.projects.plan import Plan
-from stillthere.tracking.result import Result
 
 DOUBTFUL_BELOW = 0.8
 SAME_DOUBT_S = 0.5

@@ -11,7 +11,12 @@ from stillthere.core.estimates import Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings, Sighting
-from stillthere.reasoning.following import HIDDEN_CONFIDENCE, FollowingReasoner, Memory, holding
+from stillthere.reasoning.baselines.following import (
+    HIDDEN_CONFIDENCE,
+    FollowingReasoner,
+    Memory,
+    holding,
+)
 from stillthere.reasoning.learned.files import Trained
 from stillthere.reasoning.learned.running import Guess, Runner
 

@@ -14,10 +14,10 @@ from stillthere.core.estimates import State
 from stillthere.simulation.hiding import containers, furniture, roaming
 from stillthere.simulation.hiding.filming import film
 from stillthere.simulation.hiding.footage import Cut, HidingScene
-from stillthere.simulation.hiding.stage import Stage
+from stillthere.simulation.hiding.tabletop import Tabletop
 from stillthere.simulation.hiding.twins import twins
 
-_SCRIPTS: dict[str, Callable[[Stage], None]] = {
+_SCRIPTS: dict[str, Callable[[Tabletop], None]] = {
     "covered": containers.covered,
     "dropped": containers.dropped,
     "put-in": containers.put_in,
@@ -54,8 +54,8 @@ def hiding_scene(seed: int) -> HidingScene:
         if kind == "cut":
             scene = _with_cut(rng, frames, fps, hand_held)
         else:
-            stage = _play(_SCRIPTS[kind], rng, frames, fps)
-            scene = HidingScene(film(stage, hand_held), kind, stage.holders())
+            table = _play(_SCRIPTS[kind], rng, frames, fps)
+            scene = HidingScene(film(table, hand_held), kind, table.holders())
         if grey_from is not None:
             scene = replace(scene, grey_from=grey_from, grey_gain=gain)
         if _is_fit(scene):
@@ -63,14 +63,14 @@ def hiding_scene(seed: int) -> HidingScene:
 
 
 def _play(
-    script: Callable[[Stage], None], rng: Generator, frames: int, fps: float, waits: int = 0
-) -> Stage:
-    """Stage a script, which begins after `waits` frames."""
+    script: Callable[[Tabletop], None], rng: Generator, frames: int, fps: float, waits: int = 0
+) -> Tabletop:
+    """Tabletop a script, which begins after `waits` frames."""
     steps = frames - 1 - waits
-    stage = Stage(rng, np.maximum(np.arange(frames) - waits, 0) / steps, fps, steps / fps)
-    script(stage)
-    stage.clutter(int(rng.integers(2, 11)))
-    return stage
+    table = Tabletop(rng, np.maximum(np.arange(frames) - waits, 0) / steps, fps, steps / fps)
+    script(table)
+    table.clutter(int(rng.integers(2, 11)))
+    return table
 
 
 def _with_cut(rng: Generator, frames: int, fps: float, hand_held: bool) -> HidingScene:
@@ -83,17 +83,17 @@ def _with_cut(rng: Generator, frames: int, fps: float, hand_held: bool) -> Hidin
     else:
         start, waits = round(frames * rng.uniform(0.62, 0.76)), 0
         end = min(start + length, frames - 3) if rng.random() < 0.6 else frames
-    stage = _play(scripts[rng.integers(len(scripts))], rng, frames, fps, waits)
+    table = _play(scripts[rng.integers(len(scripts))], rng, frames, fps, waits)
     other = film(_play(_elsewhere, rng, frames, fps), hand_held)
     bodies = tuple(replace(body, name=f"{body.name} elsewhere") for body in other.bodies)
     cut = Cut(range(start, end), replace(other, bodies=bodies))
-    return HidingScene(film(stage, hand_held, new_view_from=end), "cut", stage.holders(), cut)
+    return HidingScene(film(table, hand_held, new_view_from=end), "cut", table.holders(), cut)
 
 
-def _elsewhere(stage: Stage) -> None:
+def _elsewhere(table: Tabletop) -> None:
     """A hand at work on another table, with nothing to hide."""
-    stage.pick((containers.covered, furniture.door, furniture.drawer))(stage)
-    stage.props.remove(stage.target)
+    table.pick((containers.covered, furniture.door, furniture.drawer))(table)
+    table.props.remove(table.target)
 
 
 def _is_fit(scene: HidingScene) -> bool:

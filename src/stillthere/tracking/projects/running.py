@@ -8,14 +8,14 @@ from pathlib import Path
 
 from stillthere.core.errors import InputError, StillthereError
 from stillthere.core.outputs import AnyPath
+from stillthere.core.progress import Progress, no_progress
+from stillthere.results.result import Result
 from stillthere.tracking.loop import MakeSource
 from stillthere.tracking.projects.file import read_project
 from stillthere.tracking.projects.plan import Plan
 from stillthere.tracking.projects.project import Project
 from stillthere.tracking.projects.solution import ProjectSolver
 from stillthere.tracking.projects.takes import Takes, Watch, record
-from stillthere.tracking.result import Result
-from stillthere.tracking.solving import Progress, no_progress
 from stillthere.video import Video
 
 

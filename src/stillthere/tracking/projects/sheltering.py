@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
-from stillthere.association.shelters import Shelters, shelter_id
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import Estimate, State
+from stillthere.reasoning.crowd.shelters import Shelters, shelter_id
 from stillthere.tracking.projects.project import Project, Thing
 
 

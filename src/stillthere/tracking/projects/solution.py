@@ -10,12 +10,12 @@ from stillthere.core.prompts import Correction
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning import make_reasoner
+from stillthere.results.result import Result
 from stillthere.tracking.loop import on_frame
 from stillthere.tracking.projects.file import inputs_to_json
 from stillthere.tracking.projects.plan import Plan
 from stillthere.tracking.projects.scenes import Scene
 from stillthere.tracking.projects.sheltering import shelter_names, sheltered
-from stillthere.tracking.result import Result
 from stillthere.tracking.solving import MARGIN_FRAMES, SURELY_SEEN, windows
 from stillthere.video import Video
 

@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stillthere.core.errors import InputError
+from stillthere.core.progress import Progress
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.sightings import FrameSightings
 from stillthere.formats.sightings import read_sightings, write_sightings
 from stillthere.tracking.loop import Loop, Settings
 from stillthere.tracking.pointing import Pointing
 from stillthere.tracking.projects.project import Mark, Project
-from stillthere.tracking.solving import Progress
 from stillthere.video import Video
 
 Watch = Callable[[TrackedFrame], None]

@@ -1,0 +1,173 @@
+"""The one place where outputs are claimed, locked and allowed to replace a file."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from stillthere.core.errors import InputError
+from stillthere.core.outputs import AnyPath, cache_folder, check_outputs, is_file_name, scratch_name
+from stillthere.formats.meta import meta_path, read_meta
+from stillthere.formats.versions import stamp
+
+RECEIPT_VERSION = 1
+
+_held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """What an output is made from. A run replaces only what came from the same."""
+
+    digest: str | None
+    """None for what cannot be read twice, such as a camera: nothing else has that origin."""
+    source: Any = None
+    """As a meta file names it. Those of release 0.1 have this alone."""
+
+    @classmethod
+    def of(cls, meta: dict[str, Any]) -> Origin:
+        """That of the result which has this meta."""
+        return cls(meta.get("input", digest_of(meta.get("source"))), meta.get("source"))
+
+
+def digest_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def claim(
+    outputs: Iterable[AnyPath | None],
+    origin: Origin,
+    *,
+    inputs: Iterable[AnyPath | None] = (),
+    folders: Iterable[AnyPath | None] = (),
+    force: bool = False,
+) -> Iterator[None]:
+    """Refuse at once what may not be written, and keep other runs off it until the block ends.
+
+    Standard output, pipes and devices need no claim, nor does what an outer block has claimed.
+    """
+    files, places = _unclaimed(outputs), _unclaimed(folders)
+    check_outputs(files, inputs, places)
+    paths = [*files, *places]
+    with ExitStack() as stack:
+        for path in paths:
+            stack.enter_context(_locked(path))
+            if not force:
+                _refuse_foreign(path, origin)
+            _remove_leftovers(path.resolve())
+        before = {path: _condition(path) for path in paths}
+        token = _held.set(_held.get() | {path.resolve() for path in paths})
+        try:
+            yield
+        finally:
+            _held.reset(token)
+            for path in paths:
+                if _condition(path) != before[path]:
+                    _write_receipt(path, origin)
+
+
+def may_replace(path: Path, origin: Origin) -> bool:
+    """Whether it is absent or empty, or was written from the same input."""
+    condition = _condition(path)
+    if condition is None or condition[0] == 0:
+        return True
+    if origin.digest is None:
+        return False
+    with suppress(OSError, ValueError):
+        if json.loads(_receipt_path(path).read_bytes()) == _receipt(path, origin):
+            return True
+    try:
+        meta = read_meta(meta_path(path))
+    except (InputError, OSError):
+        return False
+    if not meta or meta.get("suffix", path.suffix) != path.suffix or path.is_dir():
+        return False
+    if "input" in meta:
+        return bool(meta["input"] == origin.digest)
+    return path.suffix in (".csv", ".jsonl") and meta.get("source", "") == origin.source
+
+
+def _unclaimed(paths: Iterable[AnyPath | None]) -> list[Path]:
+    named = (Path(path) for path in paths if path is not None and is_file_name(path))
+    return [path for path in named if path.resolve() not in _held.get()]
+
+
+def _refuse_foreign(path: Path, origin: Origin) -> None:
+    if not may_replace(path, origin):
+        raise InputError(
+            f"{path} is there already, and was not made from this input.\n"
+            "Choose another name, or replace it with --force (force=True in Python)."
+        )
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    place = path.resolve()
+    made = [folder for folder in place.parents if not folder.exists()]
+    place.parent.mkdir(parents=True, exist_ok=True)
+    lock_path = place.with_name(f".{place.name[:80]}.{digest_of(place.name)[:8]}.lock")
+    lock = FileLock(lock_path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing {path}.\nWait for it, or choose another output."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows keeps an open file, and removes it on release.
+            lock_path.unlink()
+        lock.release()
+        with suppress(OSError):  # A run that wrote nothing leaves no empty folders.
+            for folder in made:
+                folder.rmdir()
+
+
+def _remove_leftovers(place: Path) -> None:
+    """A kill -9 leaves scratch files. Whoever holds the lock knows that nobody is writing them."""
+    for own in (place, meta_path(place)):
+        pattern = glob.escape(scratch_name(own, "\0")).replace("\0", "[0-9a-f]" * 8)
+        for leftover in place.parent.glob(pattern):
+            if leftover.is_dir():
+                shutil.rmtree(leftover, ignore_errors=True)
+            else:
+                leftover.unlink(missing_ok=True)
+
+
+def _condition(path: Path) -> list[int] | None:
+    """Its size and when it last changed. For a folder, those of all its files together."""
+    if not path.exists():
+        return None
+    files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+    facts = [file.stat() for file in files]
+    changed_at = max((fact.st_mtime_ns for fact in facts), default=0)
+    return [sum(fact.st_size + path.is_dir() for fact in facts), changed_at]
+
+
+def _receipt_path(path: Path) -> Path:
+    """A video or an export has no room to say where it came from, so the cache remembers."""
+    return cache_folder() / "written" / digest_of(os.fspath(path.resolve()))
+
+
+def _receipt(path: Path, origin: Origin) -> dict[str, Any]:
+    return {**stamp("receipt", RECEIPT_VERSION), "input": origin.digest, "file": _condition(path)}
+
+
+def _write_receipt(path: Path, origin: Origin) -> None:
+    with suppress(OSError):  # Without one, replacing the file takes --force.
+        receipt = _receipt_path(path)
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.write_text(json.dumps(_receipt(path, origin)), "utf-8")

@@ -1,5 +1,0 @@
-"""Follow a pointed-at object, and whatever covers it, from pixels alone."""
-
-from stillthere.perception.source import PixelSource, working_side
-
-__all__ = ["PixelSource", "working_side"]

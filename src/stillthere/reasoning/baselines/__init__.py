@@ -1,0 +1,1 @@
+"""The first paper's rules, which follow each target alone."""

@@ -1,0 +1,1 @@
+"""The default reasoner: a probability over the explanations of where a target is."""

@@ -1,0 +1,176 @@
+"""What tracking gives back."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from stillthere.core.boxes import Size
+from stillthere.core.errors import InputError
+from stillthere.core.estimates import State
+from stillthere.core.outputs import AnyPath, atomic_text, is_file_name
+from stillthere.core.regions import Region, Scale
+from stillthere.core.rows import Row, TrackedFrame
+from stillthere.formats import rows as rows_format
+from stillthere.formats.claims import Origin, claim
+from stillthere.formats.meta import find_meta, meta_path, meta_text, read_meta
+from stillthere.formats.rows import RecordWriter, format_of
+from stillthere.formats.sightings import StoredSightings, write_sightings
+from stillthere.results.events import (
+    Event,
+    Spell,
+    find_events,
+    find_spells,
+    time_in_holders,
+    time_in_states,
+)
+from stillthere.results.exports import choose_format
+from stillthere.results.story import tell
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """Every target's row on every frame. A target may have rows on only some of the frames."""
+
+    frames: Sequence[TrackedFrame]
+    """In order. A live result begins at the frame that was pointed at."""
+    size: Size | None = None
+    fps: float | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    """The source, the mode, the settings and the models' revisions."""
+    sightings: StoredSightings | None = None
+    """What was seen, to reason about again. None in a result that was read from a file."""
+
+    def __repr__(self) -> str:
+        return f"<Result of {len(self.frames)} frames and {len(self.targets)} targets>"
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The targets' names."""
+        return tuple(self._spells)
+
+    @property
+    def shelters(self) -> dict[str, Region]:
+        """By name."""
+        given = self._settings.get("shelters") or {}
+        return {name: Region.of(place, "The shelter") for name, place in given.items()}
+
+    @property
+    def zones(self) -> dict[str, Region]:
+        """By name."""
+        given = self._settings.get("zones") or {}
+        return {name: Region.of(place, "The zone") for name, place in given.items()}
+
+    @property
+    def scale(self) -> Scale | None:
+        """What turns pixels into a true length, if it was given."""
+        given = self._settings.get("scale")
+        return Scale.of(given) if given else None
+
+    def rows(self, target: str | None = None) -> Iterator[Row]:
+        """The rows in order of frame: all, or one target's."""
+        if target is not None and target not in self._spells:
+            raise InputError(f"There is no target {target!r}.\nChoose from {self.targets}.")
+        return (row for frame in self.frames for row in frame.rows if target in (None, row.target))
+
+    def events(self) -> list[Event]:
+        """When each target was covered, carried, revealed, left the picture or was lost."""
+        found = (event for own in self._spells.values() for event in find_events(own))
+        return sorted(found, key=lambda event: event.first_frame)
+
+    def time_in_states(self) -> dict[str, dict[State, float]]:
+        """Seconds, by target and state."""
+        return {target: time_in_states(own) for target, own in self._spells.items()}
+
+    def time_in_holders(self) -> dict[str, dict[str, float]]:
+        """Seconds, by target and holder."""
+        return {target: time_in_holders(own) for target, own in self._spells.items()}
+
+    def story(self) -> str:
+        """What happened, in a few lines."""
+        return tell(self._spells)
+
+    def save(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
+        """Write it in the format that is named or that the suffix implies, with its .meta.json.
+
+        Without `force`, a file that was not made from the same input is not replaced.
+        """
+        self._write(path, format, force, has_meta=True)
+
+    def export(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
+        """As `save`, but only rows, which can be read back, get a .meta.json."""
+        self._write(path, format, force, choose_format(path, format).is_rows)
+
+    def to_pandas(self, table: str = "rows") -> Any:
+        """The "rows", the "events" or the "time-spent", as a DataFrame."""
+        from stillthere.results.exports.tables import to_pandas
+
+        return to_pandas(self, table)
+
+    def save_meta(self, path: AnyPath) -> None:
+        """Write only the .meta.json that goes beside `path`."""
+        if is_file_name(path):
+            with atomic_text(meta_path(path)) as file:
+                file.write(self.meta_text(Path(path).suffix))
+
+    def save_holders(self, path: AnyPath, *, force: bool = False) -> None:
+        """Write the holders' own boxes, on the frames where they are in view."""
+        with claim([path], Origin.of(self.meta), force=force), atomic_text(path) as file:
+            writer = RecordWriter(file, format_of(path), rows_format.HOLDER_COLUMNS)
+            for frame in self.frames:
+                writer.write(rows_format.holder_records(frame))
+
+    def save_sightings(self, path: AnyPath, *, force: bool = False) -> None:
+        """Write what was seen, for `stillthere.reason`."""
+        seen = self.sightings
+        if seen is None:
+            raise InputError("This result has no sightings.\nTrack the video again to get them.")
+        with claim([path], Origin.of(self.meta), force=force):
+            write_sightings(
+                path, seen.frames, targets=seen.targets, names=seen.names, backwards=seen.backwards
+            )
+
+    def meta_text(self, suffix: str = ".csv") -> str:
+        """What the .meta.json holds, beside a file with this suffix."""
+        size = self.size and [int(side) for side in self.size]
+        return meta_text({"size": size, "fps": self.fps, **self.meta, "suffix": suffix})
+
+    def _write(self, path: AnyPath, format: str | None, force: bool, has_meta: bool) -> None:
+        write = choose_format(path, format).load()
+        with claim([path], Origin.of(self.meta), force=force), ExitStack() as files:
+            # Both are written in full before either replaces an earlier result.
+            if has_meta and is_file_name(path):
+                meta = files.enter_context(atomic_text(meta_path(path)))
+                meta.write(self.meta_text(Path(path).suffix))
+                meta.flush()
+            write(self, files.enter_context(atomic_text(path)))
+
+    @property
+    def _settings(self) -> Mapping[str, Any]:
+        settings = self.meta.get("settings")
+        return settings if isinstance(settings, dict) else {}
+
+    @cached_property
+    def _spells(self) -> dict[str, list[Spell]]:
+        return find_spells(self.frames, self.fps)
+
+
+def read_result(path: AnyPath) -> Result:
+    """Read saved rows, with their .meta.json if it is beside them."""
+    rows = sorted(rows_format.read_rows(path), key=lambda row: row.frame)
+    groups = (tuple(group) for _, group in groupby(rows, lambda row: row.frame))
+    frames = [TrackedFrame(group[0].frame, group[0].time, group) for group in groups]
+    meta = read_meta(find_meta(path))
+    if meta.get("complete") is False:
+        warnings.warn(f"{path} is a partial result: its run did not finish.", stacklevel=2)
+    size, fps = meta.pop("size", None), meta.pop("fps", None)
+    try:
+        return Result(frames, size and Size(*map(int, size)), fps and float(fps), meta)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{meta_path(path)} has a bad size or fps.\nMend or remove it.") from error

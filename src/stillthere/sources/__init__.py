@@ -1,0 +1,1 @@
+"""What can be seen: sightings from pixels, from a taught detector, or from a file of boxes."""

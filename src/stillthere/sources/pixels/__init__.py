@@ -1,0 +1,5 @@
+"""Follow a pointed-at object, and whatever covers it, from pixels alone."""
+
+from stillthere.sources.pixels.source import PixelSource, working_side
+
+__all__ = ["PixelSource", "working_side"]

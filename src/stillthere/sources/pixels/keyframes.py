@@ -1,0 +1,81 @@
+"""Earlier pictures with the object in view. Whatever else they show is not the object."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from stillthere.core.boxes import Box
+from stillthere.sources.pixels.flow import PATCH, changed_share
+from stillthere.sources.pixels.glance import TEMPLATE_PX, Template
+from stillthere.sources.pixels.masks import Mask, Pixels, crop, resized
+from stillthere.sources.pixels.moment import Moment
+from stillthere.sources.pixels.pyramid import Pyramid
+
+MOST_KEYFRAMES = 5
+KEYFRAME_EVERY_S = 0.8
+SAME_SHARE = 0.22
+"""A thing is the same as before if less than this share of it differs."""
+
+
+@dataclass
+class Keyframe:
+    image: Pixels
+    taken_s: float
+    own_box: Box
+    """The object, in the keyframe's own pixels."""
+    frame: Box
+    """Where the keyframe's picture lies in the present one, as the camera has moved since."""
+
+    @classmethod
+    def of(cls, moment: Moment, picture: Pyramid, box: Box) -> Keyframe:
+        shrink = min(TEMPLATE_PX / box.area**0.5, 1)
+        return cls(
+            picture.shrunk(shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture
+        )
+
+    def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
+        height, width = self.image.shape[:2]
+        then = mask.box.moved(-self.frame.x1, -self.frame.y1)
+        then = then.scaled(width / self.frame.width, height / self.frame.height)
+        if then.share_within(self.own_box.grown(1.5)) > 0.3:
+            return False
+        small = mask.fitted(mask.box.scaled(width / moment.size.width, height / moment.size.height))
+        template = Template.cut(resized(moment.image, (width, height)), small)
+        dx, dy = then.center_x - small.box.center_x, then.center_y - small.box.center_y
+        found = template.find(self.image, dx, dy, any_light=True)
+        if found is None or found.changed > SAME_SHARE:
+            return False
+        return small.box.moved(found.dx, found.dy).share_within(self.own_box) < 0.1
+
+    def changed_share(self, moment: Moment, mask: Mask) -> float:
+        """How much of what the mask shows now looked different on this keyframe."""
+        height, width = self.image.shape[:2]
+        then = mask.box.moved(-self.frame.x1, -self.frame.y1)
+        then = then.scaled(width / self.frame.width, height / self.frame.height)
+        return changed_share(
+            crop(self.image, then, PATCH), crop(moment.image, mask.box, PATCH), mask
+        )
+
+
+@dataclass
+class Keyframes:
+    frames: list[Keyframe] = field(default_factory=list)
+
+    def follow_camera(self, moment: Moment) -> None:
+        for keyframe in self.frames:
+            keyframe.frame = moment.camera.move_box(keyframe.frame)
+
+    def offer(self, moment: Moment, box: Box) -> None:
+        if self.frames and moment.clock_s - self.frames[-1].taken_s < KEYFRAME_EVERY_S:
+            return
+        self.frames = [*self.frames[1 - MOST_KEYFRAMES :], Keyframe.of(moment, moment.pyramid, box)]
+
+    def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
+        """Whether this thing already stood here while the object was somewhere else."""
+        return any(keyframe.shows_as_other(moment, mask) for keyframe in self.frames)
+
+    def arrived(self, moment: Moment, mask: Mask) -> float:
+        """The share of a thing that was not there while the object was last in plain view."""
+        return min(
+            (keyframe.changed_share(moment, mask) for keyframe in self.frames[-2:]), default=0.5
+        )

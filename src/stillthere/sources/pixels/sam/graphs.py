@@ -1,0 +1,159 @@
+"""SAM 2.1's parts as PyTorch modules of fixed shapes, so that they can be exported.
+
+transformers' own video session keeps every frame and tracks in the whole picture. These take the
+memory as plain inputs, so the caller chooses the crop and what to remember.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import Sam2VideoConfig, Sam2VideoModel
+from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
+
+from stillthere.sources.pixels.sam.shapes import MEMORY_AGES, PROMPT_POINTS
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+def load_model(folder: Path, side: int) -> Any:
+    """The model, set up for square inputs of `side` pixels."""
+    config: Any = Sam2VideoConfig.from_pretrained(folder)
+    config.image_size = config.prompt_encoder_config.image_size = side
+    config.vision_config.backbone_config.image_size = [side, side]
+    config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, 16)]
+    config.memory_attention_rope_feat_sizes = [side // 16] * 2
+    model: Any = Sam2VideoModel.from_pretrained(folder, config=config, attn_implementation="eager")
+    return model.eval().requires_grad_(False)
+
+
+class Part(nn.Module):
+    """A graph over the shared model, with an example of its inputs."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.sam: Any = model
+        self.side: int = model.image_size
+        self.grid = self.side // 16
+
+    def example(self) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+    def _blank_features(self) -> tuple[Tensor, ...]:
+        return tuple(
+            torch.zeros(1, channels, self.side // step, self.side // step)
+            for channels, step in ((32, 4), (64, 8), (256, 16))
+        )
+
+    def _decode(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Three masks, the IoU expected of each, their pointers, and the logit of presence."""
+        sparse, dense = self.sam.prompt_encoder(points[None, None], labels[None, None], None, None)
+        masks, ious, tokens, presence = self.sam.mask_decoder(
+            image_embeddings=coarse,
+            image_positional_embeddings=self.sam.get_image_wide_positional_embeddings(),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=True,
+            high_resolution_features=[fine, middle],
+        )
+        return masks[0, 0], ious[0, 0], self.sam.object_pointer_proj(tokens[0, 0]), presence[0, 0]
+
+
+class Encode(Part):
+    """An RGB crop to features at three scales."""
+
+    def example(self) -> tuple[Tensor, ...]:
+        return (torch.zeros(self.side, self.side, 3, dtype=torch.uint8),)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        pixels = image.to(self.sam.dtype) / 255
+        pixels = (pixels - pixels.new_tensor(IMAGENET_MEAN)) / pixels.new_tensor(IMAGENET_STD)
+        encoded = self.sam.vision_encoder(pixels.permute(2, 0, 1)[None], return_dict=True)
+        fine, middle, coarse = encoded.fpn_hidden_states
+        return self.sam.mask_decoder.conv_s0(fine), self.sam.mask_decoder.conv_s1(middle), coarse
+
+
+class Segment(Part):
+    """Masks for points and box corners."""
+
+    def example(self) -> tuple[Tensor, ...]:
+        labels = torch.ones(PROMPT_POINTS, dtype=torch.int32)
+        return (*self._blank_features(), torch.zeros(PROMPT_POINTS, 2), labels)
+
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
+    ) -> tuple[Tensor, ...]:
+        coarse = coarse + self.sam.no_memory_embedding.view(1, -1, 1, 1)
+        return self._decode(fine, middle, coarse, points, labels)
+
+
+class Remember(Part):
+    """A view and the object's mask in it, as a memory."""
+
+    def example(self) -> tuple[Tensor, ...]:
+        return self._blank_features()[2], torch.zeros(self.side, self.side)
+
+    def forward(self, coarse: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        config = self.sam.config
+        scaled = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
+        memory, _ = self.sam.memory_encoder(coarse, scaled[None, None])
+        return (memory[0].flatten(1).T,)
+
+
+class Recall(Part):
+    """Masks of the object that the memories show."""
+
+    feature_places: Tensor
+    memory_places: Tensor
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+
+        def places(encoding: Any) -> Tensor:
+            shape = torch.Size((1, 1, self.grid, self.grid))
+            return encoding(shape, torch.device("cpu"), torch.float32).flatten(2).permute(2, 0, 1)
+
+        spatial = places(model.memory_encoder.position_encoding)
+        # The prompted view has age 0, which SAM 2 keeps in the last row of the table.
+        views = [spatial + model.memory_temporal_positional_encoding[a - 1] for a in MEMORY_AGES]
+        oldest = model.config.max_object_pointers_in_encoder - 1
+        ages = torch.tensor([age or oldest for age in MEMORY_AGES]) / oldest
+        pointers = model.temporal_positional_encoding_projection_layer(
+            get_1d_sine_pe(ages, dim=model.hidden_dim)
+        ).repeat_interleave(model.hidden_dim // model.mem_dim, dim=0)
+        self.register_buffer("feature_places", places(model.vision_encoder.neck.position_encoding))
+        self.register_buffer("memory_places", torch.cat([*views, pointers[:, None]]))
+
+    def example(self) -> tuple[Tensor, ...]:
+        count = len(MEMORY_AGES)
+        memories = torch.zeros(count, self.grid**2, self.sam.mem_dim)
+        return (*self._blank_features(), memories, torch.zeros(count, self.sam.hidden_dim))
+
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, memories: Tensor, pointers: Tensor
+    ) -> tuple[Tensor, ...]:
+        width = self.sam.mem_dim
+        attended = self.sam.memory_attention(
+            current_vision_features=coarse.flatten(2).permute(2, 0, 1),
+            current_vision_position_embeddings=self.feature_places,
+            memory=torch.cat([memories.reshape(-1, 1, width), pointers.reshape(-1, 1, width)]),
+            memory_posision_embeddings=self.memory_places,
+            num_object_pointer_tokens=len(MEMORY_AGES) * self.sam.hidden_dim // width,
+        )
+        coarse = attended.reshape(self.grid**2, -1).T.reshape(1, -1, self.grid, self.grid)
+        no_label = torch.full((1,), -1, dtype=torch.int32, device=coarse.device)
+        return self._decode(fine, middle, coarse, coarse.new_zeros(1, 2), no_label)
+
+
+PARTS: dict[str, type[Part]] = {
+    "encode": Encode,
+    "segment": Segment,
+    "remember": Remember,
+    "recall": Recall,
+}
