@@ -15,6 +15,8 @@ class Prompt:
     box: Box | None = None
     point: tuple[float, float] | None = None
     is_holder: bool = False
+    clicks: tuple[tuple[float, float, bool], ...] = ()
+    """Further clicks that refine the box or the point: x, y, and whether it is on the object."""
 
 
 @dataclass(frozen=True, slots=True)
