@@ -93,7 +93,7 @@ def detect_frames(
 
 def files_of(video: Video) -> list[Path]:
     if isinstance(video, ImageFolder):
-        return [video.path / name for name in video.names]
+        return [video.path / name for name in video.frame_names]
     return [video.path]
 
 
@@ -107,7 +107,7 @@ def _frames(video: Video, end: int | None, longest_side: int) -> Frames:
 
 
 def _name(video: Video, index: int) -> str:
-    return video.names[index] if isinstance(video, ImageFolder) else f"{index:06d}.jpg"
+    return video.frame_names[index] if isinstance(video, ImageFolder) else f"{index:06d}.jpg"
 
 
 def _chosen_format(output: AnyPath, format: str | None) -> str:

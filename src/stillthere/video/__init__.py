@@ -1,7 +1,7 @@
-"""Decode and encode: files, folders of images and live streams."""
+"""Decode and encode: files, folders of images, arrays and live streams."""
 
 from stillthere.video.base import Video, VideoWarning
-from stillthere.video.opening import open_video
+from stillthere.video.opening import VideoSource, open_video
 from stillthere.video.writer import VideoWriter
 
-__all__ = ["Video", "VideoWarning", "VideoWriter", "open_video"]
+__all__ = ["Video", "VideoSource", "VideoWarning", "VideoWriter", "open_video"]

@@ -6,14 +6,16 @@ import queue
 import threading
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
-from stillthere.core.frames import Frame
+from stillthere.core.frames import Frame, Image
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_SIDE = 16_384
@@ -40,19 +42,42 @@ class Video(ABC):
     """The usual rate. Each frame has its own true time."""
     frame_count_hint: int | None
     """For progress bars only: headers can be absent or wrong. `count()` is exact."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height when it is shown. Images and boxes are in stored pixels."""
+    frame_names: Sequence[str] = ()
+    """The names of a folder's images, in the order of the frames."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None, name: str | None = None) -> None:
         self.path = path
+        """None for frames that came from a program."""
+        self.name = name or str(path)
         self.damage: list[str] = []
         """The warnings given so far about parts that could not be read."""
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """Every file that it reads."""
+        if self.path is None:
+            return []
+        return [self.path / name for name in self.frame_names] or [self.path]
 
     @abstractmethod
     def count(self) -> int:
         """The exact number of frames. It may have to decode the whole video."""
 
     @abstractmethod
-    def fingerprint(self) -> str:
-        """A quick digest that tells this video from another, wherever it has been copied to."""
+    def fingerprint(self) -> str | None:
+        """What a project knows its video by, wherever it has been copied to.
+
+        Uncompressed videos of one length can share it. None for frames that come only once.
+        """
+
+    @abstractmethod
+    def digest(self) -> str | None:
+        """Tells any two videos apart by their content, of which it reads at most 256 MB.
+
+        None for frames that come only once.
+        """
 
     @abstractmethod
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames: ...
@@ -78,7 +103,7 @@ class Video(ABC):
         count = self.count()
         raise InputError(
             f"Frame {index} is {'before the start' if index < 0 else 'past the end'} of "
-            f"{self.path}, which has {count} frames.\nChoose a frame from 0 to {count - 1}."
+            f"{self.name}, which has {count} frames.\nChoose a frame from 0 to {count - 1}."
         )
 
     def _read_backwards(self, last: int, first: int, longest_side: int | None) -> Frames:
@@ -101,6 +126,16 @@ def shrunk_size(size: Size, longest_side: int | None) -> Size:
         return size
     factor = longest_side / max(size)
     return Size(max(round(size.width * factor), 1), max(round(size.height * factor), 1))
+
+
+def resized(image: Image, size: Size) -> Image:
+    """The image itself, if it has that size."""
+    if image.shape[1::-1] == size:
+        return image
+    import cv2  # Reading a file does without it.
+
+    method = cv2.INTER_AREA if size.width < image.shape[1] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(image, size, interpolation=method))
 
 
 def check_size(size: Size, name: object) -> None:

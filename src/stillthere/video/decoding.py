@@ -19,6 +19,7 @@ from stillthere.core.frames import Image
 from stillthere.video.base import MAX_PIXELS, check_size, shrunk_size
 
 FALLBACK_FPS = 25.0
+MAX_PIXEL_ASPECT = 8
 # FFmpeg would draw a text file as a video of a terminal.
 TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
 
@@ -131,6 +132,14 @@ class Orientation(NamedTuple):
 
     def turned(self, size: Size) -> Size:
         return Size(size.height, size.width) if self.swap else size
+
+
+def pixel_aspect(stream: av.VideoStream, orientation: Orientation) -> float:
+    """Of the upright picture."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    if not 1 / MAX_PIXEL_ASPECT <= aspect <= MAX_PIXEL_ASPECT:
+        return 1.0
+    return 1 / aspect if orientation.swap else aspect
 
 
 class Converter:

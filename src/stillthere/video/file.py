@@ -25,8 +25,10 @@ from stillthere.video.decoding import (
     Decoder,
     Orientation,
     pick_stream,
+    pixel_aspect,
     usual_fps,
 )
+from stillthere.video.digests import digest_of_file
 
 DECODER_DELAY_FRAMES = 8
 Pictures = Generator[tuple[int, av.VideoFrame], None, None]
@@ -37,6 +39,8 @@ class VideoFile(Video):
 
     The numbering is remembered, so a second visit seeks to the nearest key frame.
     """
+
+    path: Path
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         super().__init__(path)
@@ -59,6 +63,7 @@ class VideoFile(Video):
             self._orientation = Orientation.of(first)
             self.size = self._orientation.turned(Size(first.width, first.height))
             check_size(self.size, path)
+            self.pixel_aspect = pixel_aspect(stream, self._orientation)
             own_fps = _measured_fps(container, stream)
             self.fps = fps or own_fps
             self._clock = Clock(stream)
@@ -75,6 +80,9 @@ class VideoFile(Video):
         with self.path.open("rb") as file:
             start = file.read(2**20)
         return hashlib.sha256(start + b"%d" % self.path.stat().st_size).hexdigest()
+
+    def digest(self) -> str:
+        return digest_of_file(self.path)
 
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames:
         if end is not None and end <= start:

@@ -12,11 +12,11 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import av
 import numpy as np
 
+from stillthere.core.addresses import is_address, shown
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
@@ -42,21 +42,12 @@ class Skipped(NamedTuple):
     time: float
 
 
-def is_stream(source: AnyPath) -> bool:
+def is_stream(source: object) -> bool:
+    """Whether it names a URL, a camera or a pipe."""
+    if not isinstance(source, str | os.PathLike):
+        return False
     text = os.fspath(source)
-    return text == "-" or bool(URL.match(text) or CAMERA.fullmatch(text)) or Path(text).is_fifo()
-
-
-def public_name(source: AnyPath) -> str:
-    """The source without the password or token that a URL may hold."""
-    text = os.fspath(source)
-    if not URL.match(text):
-        return "standard input" if text == "-" else text
-    try:
-        parts = urlsplit(text)
-    except ValueError:
-        return "the URL"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return text == "-" or is_address(text) or bool(CAMERA.fullmatch(text)) or Path(text).is_fifo()
 
 
 class Stream:
@@ -67,10 +58,12 @@ class Stream:
 
     def __init__(self, source: AnyPath, fps: float | None = None) -> None:
         check_fps(fps)
-        self.name = public_name(source)
+        self.name = "standard input" if os.fspath(source) == "-" else shown(source)
         self.failure: str | None = None
         """Why it stopped, if that was not its own end."""
         camera = CAMERA.fullmatch(os.fspath(source))
+        self.can_skip = bool(camera) or is_address(source)
+        """Whether frames are dropped to keep up. A pipe waits, so none of its frames are."""
         self._pictures = self._capture(int(camera[1])) if camera else self._decode(source)
         self._forced_fps = fps
         first = next(self._pictures, None)
@@ -87,7 +80,7 @@ class Stream:
     ) -> Iterator[Frame | Skipped]:
         """Every frame in order: its picture, or `Skipped` where the caller had fallen behind."""
         converter = Converter(self.size, self._orientation, longest_side)
-        waiting = _Waiting()
+        waiting = _Waiting(self.can_skip)
         threading.Thread(
             target=waiting.fill, args=(self._numbered(start, end),), name="stream", daemon=True
         ).start()
@@ -113,7 +106,14 @@ class Stream:
 
     def _decode(self, source: AnyPath) -> Generator[Timed, None, None]:
         text = os.fspath(source)
-        is_url = bool(URL.match(text))
+        is_url = is_address(text)
+        if is_url:
+            text = re.sub(r"^(\w+):/+", lambda start: f"{start[1].lower()}://", text)
+            if not URL.match(text):
+                raise InputError(
+                    f"{self.name} is not a kind of stream that can be read.\n"
+                    "Give an http, rtsp, rtmp, rtp, tcp or udp address, or a file's path."
+                )
         if text == "-" and os.isatty(0):
             raise InputError("Standard input is the terminal.\nPipe a video in, or name a file.")
         # FFmpeg would otherwise study five seconds of the stream before giving its first frame.
@@ -128,9 +128,11 @@ class Stream:
                 metadata_errors="ignore",
             )
         except av.FFmpegError as error:
+            container, reason = None, error.strerror
+        # Raised out here, because FFmpeg's error holds the whole URL and would be its context.
+        if container is None:
             mend = "Check the address, and that the stream is running." if is_url else STREAMABLE
-            # The cause would show the URL's password in a traceback.
-            raise InputError(f"{self.name} cannot be read: {error.strerror}.\n{mend}") from None
+            raise InputError(f"{self.name} cannot be read: {reason}.\n{mend}")
         with container:
             stream = pick_stream(container, self.name)
             self.fps = usual_fps(stream)
@@ -168,7 +170,8 @@ class _Waiting:
     tracker has time for.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, can_skip: bool) -> None:
+        self._can_skip = can_skip
         self._pictures: deque[_Arrival] = deque()
         self._dropped: deque[_Arrival] = deque()
         self._changed = threading.Condition()
@@ -217,7 +220,7 @@ class _Waiting:
             raise self._error
 
     def _drop_if_late(self) -> bool:
-        if self._origin is None or len(self._pictures) < 2:
+        if not self._can_skip or self._origin is None or len(self._pictures) < 2:
             return False
         index, seconds, _ = self._pictures[0]
         if time.monotonic() - self._origin - seconds <= MAX_LAG_S:
