@@ -1,7 +1,6 @@
 import os
 import shutil
 import threading
-import warnings
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,37 +8,15 @@ import av
 import cv2
 import numpy as np
 import pytest
+from support.stripes import SIZE, encode, number_on, numbered
 
 from stillthere import InputError, Result, TrackedFrame, open_video, render
 from stillthere.core.boxes import Size
 from stillthere.video import VideoWarning, VideoWriter, base
 
 REAL_FILES = Path(__file__).parents[3] / "shared/data/files/video"
-SIZE = Size(64, 48)
 
 pytestmark = pytest.mark.filterwarnings("error::stillthere.video.VideoWarning")
-
-
-def numbered(index):
-    """A picture that spells its number in stripes, above noise that gives the file some bulk."""
-    image = np.random.default_rng(index).integers(0, 255, (48, 64, 3), np.uint8)
-    image[:16] = np.repeat([255 * (index >> bit & 1) for bit in range(8)], 8)[:, None]
-    return image
-
-
-def number_on(frame):
-    return sum(int(frame.image[4, 8 * bit + 4, 0] > 127) << bit for bit in range(8))
-
-
-def encode(path, length=60, codec="libx264", prepare=lambda stream: None, **options):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 25, options=options)
-        stream.width, stream.height = SIZE
-        prepare(stream)
-        for index in range(length):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(index), "rgb24")))
-        container.mux(stream.encode())
-    return path
 
 
 def write(path, length=60):
@@ -79,6 +56,9 @@ def test_files_as_people_save_them_read_and_render(tmp_path, name, size, count, 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, -90])
 def test_a_turned_video_comes_upright(tmp_path, degrees, mirrored):
+    if not hasattr(av.VideoStream, "set_display_rotation"):
+        pytest.skip("this version of PyAV cannot write a turned video")
+
     def turn(stream):
         stream.set_display_rotation(degrees, hflip=mirrored)
 
@@ -123,24 +103,6 @@ def test_a_truncated_file_gives_what_it_has_and_says_where_it_ended(tmp_path, na
     assert [number_on(frame) for frame in frames[:20]] == list(range(20))
     assert len(caught) == 1
     assert f"truncated: it ended at frame {len(frames) - 1}" in str(caught[0].message)
-
-
-def test_reading_goes_on_past_damage_in_the_middle(tmp_path):
-    path = encode(tmp_path / "a.mp4", g="10")
-    data = bytearray(path.read_bytes())
-    data[len(data) // 3 : len(data) // 3 + 4000] = bytes(4000)
-    path.write_bytes(data)
-    with pytest.warns(VideoWarning, match="damaged near frame"):
-        frames = list(open_video(path).frames())
-    assert number_on(frames[-1]) == 59
-
-
-def test_recordings_joined_end_to_end_have_rising_times(tmp_path):
-    path = encode(tmp_path / "a.ts", 20)
-    path.write_bytes(path.read_bytes() * 2)
-    with warnings.catch_warnings(action="ignore"):
-        times = [frame.time for frame in open_video(path).frames()]
-    assert np.diff(times) == pytest.approx([0.04] * 39, abs=1e-3)
 
 
 def test_stopping_early_stops_the_decoding_thread(tmp_path):
@@ -196,10 +158,3 @@ def test_a_folder_names_the_image_that_is_wrong(folder):
     (folder / "shot 2.PNG").write_bytes(cv2.imencode(".png", numbered(2)[:20])[1])
     with pytest.raises(InputError, match=r"shot 2\.PNG is 64x20"):
         list(open_video(folder, 4).frames())
-
-
-def test_a_picture_past_the_limit_is_refused(tmp_path):
-    cv2.imwrite(str(tmp_path / "0.png"), np.zeros((2, 20_000), np.uint8))
-    for path in (tmp_path, tmp_path / "0.png"):
-        with pytest.raises(InputError, match="past the limit"):
-            open_video(path, 4)

@@ -22,7 +22,8 @@ from stillthere.formats.box_files import read_boxes
 from stillthere.formats.box_table import NO_LABEL, BoxTable, Entry, Picture
 from stillthere.video import Video
 from stillthere.video.base import IMAGE_SUFFIXES
-from stillthere.video.folder import ImageFolder, read_image
+from stillthere.video.folder import ImageFolder
+from stillthere.video.images import read_image
 
 MOST_PICTURES = 6000
 MOST_FRAMES = 600

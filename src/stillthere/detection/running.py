@@ -20,7 +20,8 @@ from stillthere.formats.box_files import WRITERS
 from stillthere.formats.box_table import BoxTable, Entry, Picture
 from stillthere.video import Video, open_video
 from stillthere.video.base import Frames
-from stillthere.video.folder import ImageFolder, read_image
+from stillthere.video.folder import ImageFolder
+from stillthere.video.images import read_image
 
 FORMATS = {".json": "coco", ".txt": "mot", ".csv": "csv"}
 STANDARD_OUTPUT = "-"

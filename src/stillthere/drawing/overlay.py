@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import State
 from stillthere.core.frames import Image
+from stillthere.core.regions import Region
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.drawing.pen import Pen
-from stillthere.drawing.style import COLORS, WHITE, Color
+from stillthere.drawing.style import COLORS, INK, SHELTER, WHITE, ZONE, Color
 
 CROWD = 6
 """With more targets than this, a tag has room for the name only."""
 LONGEST_NAME = 24
 HOLDING = {State.OCCLUDED: "behind", State.CONTAINED: "in", State.CARRIED: "carried by"}
 
+Factors = tuple[float, float]
+
 
 def draw_overlay(
-    image: Image, frame: TrackedFrame, pen: Pen, *, scale: float = 1.0, floor: float | None = None
+    image: Image,
+    frame: TrackedFrame,
+    pen: Pen,
+    *,
+    scale: Factors = (1, 1),
+    floor: float | None = None,
 ) -> None:
     """A solid box on a target that is seen, a dashed one where it is not, and its holders.
 
-    `scale` takes boxes to the image's pixels. Tags stay above the height `floor`.
+    `scale` takes x and y to the image's pixels. Tags stay above the height `floor`.
     """
     is_crowd = len(frame.rows) > CROWD
     targets = {row.target for row in frame.rows}
@@ -28,11 +38,11 @@ def draw_overlay(
     for name in dict.fromkeys(name for row in frame.rows for name in row.holders):
         box = frame.box_of(name)
         if box and name not in targets:
-            box = box.scaled(scale, scale)
+            box = box.scaled(*scale)
             pen.outline(image, box, WHITE, 1.4)
             tags.append((shortened(name), box, True, WHITE))
     for row in frame.rows:
-        box, color = row.box and row.box.scaled(scale, scale), COLORS[row.state]
+        box, color = row.box and row.box.scaled(*scale), COLORS[row.state]
         is_seen = row.state is State.VISIBLE
         if box:
             if not is_seen:
@@ -48,6 +58,37 @@ def draw_overlay(
         place = _place_tag(pen, text, box, prefers_above, taken, floor or pen.size.height)
         pen.tag(image, text, place, color)
         taken = [*taken[-2 * CROWD :], place]
+
+
+def draw_regions(
+    image: Image,
+    shelters: Mapping[str, Region],
+    zones: Mapping[str, Region],
+    pen: Pen,
+    *,
+    scale: Factors = (1, 1),
+    floor: float | None = None,
+) -> None:
+    """Thin outlines, each with its name at its highest corner."""
+    px = max(round(0.8 * pen.text_px), 9)
+    taken: list[Box] = []
+    for regions, color in ((zones, ZONE), (shelters, SHELTER)):
+        for name, region in regions.items():
+            corners = [(x * scale[0], y * scale[1]) for x, y in region.outline]
+            pen.thin_outline(image, corners, color)
+            if not region.box.scaled(*scale).clipped(pen.size).area:
+                continue
+            text = shortened(name)
+            width, height = pen.text_width(text, px) + 0.6 * px, 1.4 * px
+            x, y = min(corners, key=lambda corner: corner[::-1])
+            x = max(min(x, pen.size.width - width), 0)
+            y = max(min(y, (floor or pen.size.height) - height), 0)
+            place = Box(x, y, x + width, y + height)
+            while any(map(place.shared_area, taken)):
+                place = place.moved(0, height + 1)
+            taken.append(place)
+            pen.panel(image, place, INK, 0.6, radius=3)
+            pen.text(image, text, (x + 0.3 * px, place.center_y), color, px)
 
 
 def caption(row: Row) -> str:

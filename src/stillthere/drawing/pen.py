@@ -8,13 +8,16 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.frames import Image
+from stillthere.drawing.lettering import BASELINE, coverage
 from stillthere.drawing.style import INK, Color
 
 Point = tuple[float, float]
 SUBPIXEL_BITS = 4
+FARTHEST_PX = 10**6
 
 
 class Pen:
@@ -24,7 +27,6 @@ class Pen:
         self.size = size
         self.unit = max(math.sqrt(size.width * size.height) / 720, 0.6)
         self.text_px = max(round(15 * self.unit), 10)
-        self._font = cv2.FontFace("sans")
 
     def outline(
         self, image: Image, box: Box, color: Color, weight: float, *, dashed: bool = False
@@ -38,10 +40,16 @@ class Pen:
 
     def lines(self, image: Image, strokes: list[list[Point]], color: Color, weight: float) -> None:
         """With a dark rim, so that they show on any background."""
-        fixed = [np.round((np.array(s) - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32) for s in strokes]
+        fixed = [_fixed_point(stroke) for stroke in strokes]
         width = max(round(weight * self.unit), 2)  # The rim would swallow a thinner one.
         for ink, thickness in ((INK, width + max(round(1.5 * self.unit), 1)), (color, width)):
             cv2.polylines(image, fixed, False, ink, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
+
+    def thin_outline(self, image: Image, corners: list[Point], color: Color) -> None:
+        """With a shadow, for a rim would swallow it."""
+        fixed, width = _fixed_point(corners), max(round(self.unit), 1)
+        for ink, points in ((INK, fixed + (width << SUBPIXEL_BITS)), (color, fixed)):
+            cv2.polylines(image, [points], True, ink, width, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def panel(
         self, image: Image, box: Box, color: Color, opacity: float, radius: float = 0
@@ -56,18 +64,19 @@ class Pen:
             for n in (x2 - x1, y2 - y1)
         )
         cover = np.clip(max(radius, 0.5) + 0.5 - np.sqrt(dx**2 + dy[:, None] ** 2), 0, 1) * opacity
-        area = image[y1:y2, x1:x2]
-        paint = cv2.repeat(np.array([[color]], np.uint8), y2 - y1, x2 - x1)
-        area[:] = cv2.blendLinear(paint, area, cover, 1 - cover)
+        _paint(image[y1:y2, x1:x2], color, cover)
 
     def text_width(self, text: str, px: int | None = None) -> int:
-        return int(cv2.getTextSize((0, 0), text, (0, 0), self._font, px or self.text_px, 500)[2])
+        return int(coverage(text, px or self.text_px).shape[1])
 
     def text(self, image: Image, text: str, at: Point, color: Color, px: int | None = None) -> None:
         """`at` is the middle of the text's left end."""
         px = px or self.text_px
-        origin = round(at[0]), round(at[1] + 0.36 * px)
-        cv2.putText(image, text, origin, color, self._font, px, 500)
+        left, top = round(at[0]), round(at[1] + 0.36 * px) - round(BASELINE * px)
+        cover = coverage(text, px)[max(-top, 0) :, max(-left, 0) :]
+        area = image[max(top, 0) :, max(left, 0) :][: cover.shape[0], : cover.shape[1]]
+        if area.size:
+            _paint(area, color, cover[: area.shape[0], : area.shape[1]])
 
     def tag_size(self, text: str) -> tuple[float, float]:
         return self.text_width(text) + 0.9 * self.text_px, 1.5 * self.text_px
@@ -81,6 +90,16 @@ class Pen:
         margin = 10 * self.unit
         wider = Size(round(self.size.width + 2 * margin), round(self.size.height + 2 * margin))
         return box.moved(margin, margin).clipped(wider).moved(-margin, -margin)
+
+
+def _paint(area: Image, color: Color, cover: NDArray[np.float32]) -> None:
+    paint = cv2.repeat(np.array([[color]], np.uint8), *area.shape[:2])
+    area[:] = cv2.blendLinear(paint, area, cover, 1 - cover)
+
+
+def _fixed_point(points: list[Point]) -> NDArray[np.int32]:
+    near = np.clip(points, -FARTHEST_PX, FARTHEST_PX)
+    return np.round((near - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
 
 
 def _dashes(start: Point, end: Point, dash: float) -> Iterator[list[Point]]:

@@ -12,6 +12,8 @@ Color = tuple[int, int, int]
 WHITE: Color = (255, 255, 255)
 INK: Color = (17, 20, 26)
 MUTED: Color = (200, 205, 214)
+SHELTER: Color = (235, 235, 235)
+ZONE: Color = (190, 165, 255)
 
 # After Okabe and Ito's palette for colour-blind readers, lightened to stand on footage.
 COLORS: dict[State, Color] = {

@@ -86,13 +86,13 @@ class Video(ABC):
         self, start: int = 0, end: int | None = None, *, longest_side: int | None = None
     ) -> Frames:
         """The frames from `start` to just before `end`, decoded ahead in a thread of their own."""
-        return _ahead(self._read(start, end, longest_side))
+        return ahead(self._read(start, end, longest_side))
 
     def frames_backwards(
         self, last: int, first: int = 0, *, longest_side: int | None = None
     ) -> Frames:
         """The frames from `last` down to `first`, both included, in bounded memory."""
-        return _ahead(self._read_backwards(last, first, longest_side))
+        return ahead(self._read_backwards(last, first, longest_side))
 
     def frame(self, index: int, *, longest_side: int | None = None) -> Frame:
         """Exactly the frame that `frames()` gives at this index."""
@@ -146,9 +146,9 @@ def check_size(size: Size, name: object) -> None:
         )
 
 
-def _ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+def ahead(items: Generator[T, None, None], steps: int = FRAMES_AHEAD) -> Generator[T, None, None]:
     """The same items, made a few steps ahead by another thread."""
-    ready: queue.Queue[T | BaseException] = queue.Queue(FRAMES_AHEAD)
+    ready: queue.Queue[T | BaseException] = queue.Queue(steps)
     unwanted = threading.Event()
 
     def produce() -> None:

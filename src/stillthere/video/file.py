@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import bisect
 import hashlib
-import statistics
 import threading
 from array import array
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -24,13 +23,23 @@ from stillthere.video.decoding import (
     Converter,
     Decoder,
     Orientation,
+    can_be_joined,
+    deep_pixels,
+    is_deep,
+    open_file,
     pick_stream,
     pixel_aspect,
     usual_fps,
 )
+from stillthere.video.depth import FEWEST_SAMPLES, Depth, sample_count
 from stillthere.video.digests import digest_of_file
+from stillthere.video.images import check_header
+from stillthere.video.losses import Losses
+from stillthere.video.probing import is_whole_riff, measured_fps
 
 DECODER_DELAY_FRAMES = 8
+MOST_WARNINGS = 5
+QUICKLY_COUNTED_BYTES = 32 * 2**20
 Pictures = Generator[tuple[int, av.VideoFrame], None, None]
 
 
@@ -38,6 +47,7 @@ class VideoFile(Video):
     """Frames are numbered by decoding them, since packets and headers often disagree with that.
 
     The numbering is remembered, so a second visit seeks to the nearest key frame.
+    A frame that damage has taken keeps its number and time, and repeats the picture before it.
     """
 
     path: Path
@@ -46,7 +56,10 @@ class VideoFile(Video):
         super().__init__(path)
         if not path.stat().st_size:
             raise InputError(f"{path} is empty (0 bytes).\nCopy or record the video again.")
+        check_header(path)  # FFmpeg opens an image as a video, and decodes it to do so.
         self._forced_fps = fps
+        self._options: dict[str, str] = {}
+        self._lost: set[int] = set()
         self._times = array("d")
         self._key_frames = array("q")
         self._key_stamps = array("q")
@@ -64,17 +77,35 @@ class VideoFile(Video):
             self.size = self._orientation.turned(Size(first.width, first.height))
             check_size(self.size, path)
             self.pixel_aspect = pixel_aspect(stream, self._orientation)
-            own_fps = _measured_fps(container, stream)
-            self.fps = fps or own_fps
-            self._clock = Clock(stream)
+            self._own_fps = measured_fps(container, stream)
+            self.fps = fps or self._own_fps
+            self.has_sound = any(sound.codec_context for sound in container.streams.audio)
+            self._clock = Clock(container, stream)
+            self._palette = _palette(first)
             duration_s = (container.duration or 0) / av.time_base
-            self.frame_count_hint = stream.frames or round(duration_s * own_fps) or None
+            self.frame_count_hint = stream.frames or round(duration_s * self._own_fps) or None
+            # Read by its index, an AVI shows which frames are damaged. Read straight through, it
+            # numbers what is left. Changes of palette are seen only that way, though.
+            if container.format.name == "avi" and not self._palette and is_whole_riff(path):
+                self._options = {"fflags": "+sortdts"}
+            may_jump = can_be_joined(container)
+        if may_jump and path.stat().st_size <= QUICKLY_COUNTED_BYTES:
+            with self._open() as (container, stream), suppress(av.FFmpegError, IndexError):
+                self.frame_count_hint = sum(packet.size > 0 for packet in container.demux(stream))
+        self._depth = Depth(map(deep_pixels, self._samples()), path) if is_deep(first) else None
 
     def count(self) -> int:
         if not self._is_numbered:
             for _ in self._pictures(len(self._times)):
                 pass
         return len(self._times)
+
+    def stored_time(self, index: int) -> float:
+        """A frame's time in the file, whatever rate was given. Past the end, the last frame's."""
+        if index >= len(self._times):
+            with closing(self._pictures(index)) as pictures:
+                next(pictures, None)
+        return self._times[min(index, len(self._times) - 1)]
 
     def fingerprint(self) -> str:
         with self.path.open("rb") as file:
@@ -87,7 +118,7 @@ class VideoFile(Video):
     def _read(self, start: int, end: int | None, longest_side: int | None) -> Frames:
         if end is not None and end <= start:
             return
-        converter = Converter(self.size, self._orientation, longest_side)
+        converter = Converter(self.size, self._orientation, longest_side, self._depth)
         with closing(self._pictures(start)) as pictures:
             for index, picture in pictures:
                 time = index / self._forced_fps if self._forced_fps else self._times[index]
@@ -97,25 +128,21 @@ class VideoFile(Video):
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-        try:
-            # The whitelist keeps a playlist in a local file from reaching the network.
-            container = av.open(
-                f"file:{self.path}",
-                container_options={"protocol_whitelist": "file"},
-                metadata_errors="ignore",
-            )
-        except PermissionError as error:
-            raise InputError(f"{self.path} may not be read.\nCheck its permissions.") from error
-        except av.FFmpegError as error:
-            raise InputError(
-                f"{self.path} is not a video, or was cut off before its index was written "
-                f"({error.strerror}).\nName a video file that plays, or a folder of images."
-            ) from error
-        with container:
+        with open_file(self.path, **self._options) as container:
             stream = pick_stream(container, self.path)
             # Frame threads would drop the last good frames before a damaged packet.
             stream.thread_type = "SLICE"
             yield container, stream
+
+    def _samples(self) -> Iterator[av.VideoFrame]:
+        """Some pictures from each part of the file."""
+        each = sample_count(self.size) // FEWEST_SAMPLES
+        with self._open() as (container, stream), suppress(av.FFmpegError):
+            start, length = container.start_time or 0, container.duration or 0
+            yield from islice(Decoder(container, stream), each)
+            for part in range(1, FEWEST_SAMPLES if length else 0):
+                container.seek(start + length * part // (FEWEST_SAMPLES - 1))
+                yield from islice(Decoder(container, stream), each)
 
     def _pictures(self, start: int) -> Pictures:
         """The numbered pictures from `start` on."""
@@ -133,12 +160,15 @@ class VideoFile(Video):
         """Decode from a key frame. Returns False, with nothing given, if the seek missed it."""
         with self._open() as (container, stream):
             if key_stamp is not None:
+                if self._palette:  # It comes with the first packet only.
+                    next(iter(Decoder(container, stream)), None)
                 try:
                     container.seek(key_stamp, stream=stream)
                 except av.FFmpegError:
                     return False
-            decoder = Decoder(container, stream)
-            index, damaged_at = key, None
+            losses = Losses(self.path, stream, self._own_fps)
+            decoder = Decoder(container, stream, losses)
+            index, damaged_at, previous = key, None, None
             for picture in decoder:
                 if key_stamp is not None and index == key:
                     decoder.damaged = False  # A seek may land in the middle of a packet.
@@ -146,15 +176,28 @@ class VideoFile(Video):
                         return False
                     if not picture.key_frame or picture.pts != key_stamp:
                         continue
-                self._number(index, picture, decoder.timestamp(picture))
+                stamp = decoder.timestamp(picture)
+                if losses.is_late(stamp):
+                    continue
+                lost = losses.before(stamp, self._times)
+                # Frames that are missing at the very end are a cut, and so are not made up for.
+                is_midway = previous is not None and not decoder.is_draining
+                self._number(index, lost if is_midway else [], picture, stamp)
+                if losses.is_uncounted and len(self.damage) < MOST_WARNINGS:
+                    self._warn(
+                        f"{self.path} is damaged near frame {index}. Its rate varies, so the lost "
+                        "frames cannot be counted: later ones keep their times, not their numbers."
+                    )
+                while previous is not None and index in self._lost:
+                    if index >= start:
+                        yield index, previous
+                    index += 1
+                previous = picture
                 if decoder.damaged and damaged_at is None:
                     damaged_at = index
                 # Damage in the very last frames is a cut, which is reported below.
                 if damaged_at == index - DECODER_DELAY_FRAMES and not self.damage:
-                    self._warn(
-                        f"{self.path} is damaged near frame {damaged_at}. "
-                        "Frames that cannot be decoded are left out."
-                    )
+                    self._warn(f"{self.path} is damaged near frame {damaged_at}.")
                 if index >= start:
                     yield index, picture
                 index += 1
@@ -165,17 +208,27 @@ class VideoFile(Video):
                 self._check_ending(container, stream, decoder, key + decoder.packets)
         return True
 
-    def _number(self, index: int, picture: av.VideoFrame, stamp: int | None) -> None:
+    def _number(
+        self, index: int, lost: Sequence[int | None], picture: av.VideoFrame, stamp: int | None
+    ) -> None:
+        """Give times to the frames lost from `index` on, and to the picture that follows them."""
         with self._lock:
             if index < len(self._times):
                 return
-            self._times.append(self._clock.time(stamp))
-            if picture.key_frame and picture.pts is not None:
+            self._lost.update(range(index, index + len(lost)))
+            self._times.extend(self._clock.time(each) for each in (*lost, stamp))
+            # A seek brings back the first palette only.
+            if picture.key_frame and picture.pts is not None and _palette(picture) == self._palette:
                 # A timestamp that comes twice does not say where a seek has landed.
                 if self._key_stamps and picture.pts <= self._key_stamps[-1]:
                     self._can_seek = False
                 self._key_stamps.append(picture.pts)
-                self._key_frames.append(index)
+                self._key_frames.append(index + len(lost))
+        if lost and len(self.damage) < MOST_WARNINGS:
+            self._warn(
+                f"{self.path} is damaged near frame {index}: the picture before it stands in "
+                f"until frame {index + len(lost)}."
+            )
 
     def _check_ending(
         self, container: InputContainer, stream: av.VideoStream, decoder: Decoder, packets: int
@@ -196,14 +249,5 @@ class VideoFile(Video):
             )
 
 
-def _measured_fps(container: InputContainer, stream: av.VideoStream) -> float:
-    """The header's rate, unless the next packets' timestamps plainly say otherwise."""
-    stated = usual_fps(stream)
-    stamps: set[int] = set()
-    with suppress(av.FFmpegError, IndexError):
-        stamps.update(p.pts for p in islice(container.demux(stream), 24) if p.pts is not None)
-    if len(stamps) < 8 or not stream.time_base:
-        return stated
-    step = statistics.median(later - earlier for earlier, later in pairwise(sorted(stamps)))
-    measured = 1 / (step * float(stream.time_base))
-    return stated if 0.75 < measured / stated < 1.33 else measured
+def _palette(picture: av.VideoFrame) -> bytes | None:
+    return bytes(picture.planes[1]) if picture.format.has_palette else None

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame, Image
 from stillthere.core.ordering import natural_key
-from stillthere.video.base import IMAGE_SUFFIXES, Frames, Video, check_size, shrunk_size
-from stillthere.video.digests import digest_of_parts
+from stillthere.video.base import IMAGE_SUFFIXES, Frames, Video, check_size, resized, shrunk_size
+from stillthere.video.depth import Depth, sample_count
+from stillthere.video.digests import digest_of_parts, spread
+from stillthere.video.images import read_pixels
 
 
 class ImageFolder(Video):
@@ -41,7 +43,7 @@ class ImageFolder(Video):
             )
         self.fps = fps
         self.frame_count_hint = len(self.frame_names)
-        height, width = self._load(0).shape[:2]
+        height, width = read_pixels(path / self.frame_names[0]).shape[:2]
         self.size = Size(width, height)
         check_size(self.size, path / self.frame_names[0])
 
@@ -69,21 +71,14 @@ class ImageFolder(Video):
                     f"the first image is {self.size.width}x{self.size.height}.\n"
                     "Keep only the video's frames in the folder."
                 )
-            if shrunk != self.size:
-                image = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA))
-            yield Frame(index, index / self.fps, image, self.size)
+            yield Frame(index, index / self.fps, resized(image, shrunk), self.size)
 
     def _load(self, index: int) -> Image:
-        return read_image(self.path / self.frame_names[index])
+        pixels = read_pixels(self.path / self.frame_names[index])
+        return pixels if pixels.dtype == np.uint8 else self._depth.to_8_bits(pixels)
 
-
-def read_image(file: Path) -> Image:
-    """Upright by its EXIF tag, and RGB."""
-    try:
-        # cv2.imread cannot open every Unicode path on Windows.
-        image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except (OSError, cv2.error):
-        image = None
-    if image is None:
-        raise InputError(f"{file} is not an image that can be read.\nReplace or remove it.")
-    return np.asarray(image)
+    @cached_property
+    def _depth(self) -> Depth:
+        files = self.files
+        chosen = spread(len(files), sample_count(self.size))
+        return Depth((read_pixels(files[index]) for index in chosen), self.name)

@@ -11,8 +11,10 @@ from typing import Any, cast
 from stillthere.core.addresses import is_address, shown
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath
+from stillthere.video.arrays import ImageIterator, ImageList
 from stillthere.video.base import Video
 from stillthere.video.file import VideoFile
+from stillthere.video.folder import ImageFolder
 
 VideoSource = AnyPath | Video | Iterable[Any]
 
@@ -35,8 +37,6 @@ def open_video(path: VideoSource, fps: float | None = None) -> Video:
         )
     path = Path(path)
     if path.is_dir():
-        from stillthere.video.folder import ImageFolder  # Only folders need OpenCV.
-
         return ImageFolder(path, fps)
     if not path.exists():
         raise InputError(f"{path} does not exist.\nName a video file or a folder of images.")
@@ -49,8 +49,6 @@ def check_fps(fps: float | None) -> None:
 
 
 def _open_images(images: object, fps: float | None) -> Video:
-    from stillthere.video.arrays import ImageIterator, ImageList
-
     shape = getattr(images, "shape", None)
     is_unfit = shape == () or isinstance(images, bytes | bytearray | Mapping | Set)
     if is_unfit or not isinstance(images, Iterable):

@@ -2,31 +2,47 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import threading
 import time
-from collections import deque
+import warnings
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from stillthere.core.addresses import is_address, shown
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
 from stillthere.core.outputs import AnyPath
-from stillthere.video.base import check_size
-from stillthere.video.decoding import Clock, Converter, Decoder, Orientation, pick_stream, usual_fps
+from stillthere.video.arrivals import Arrivals, has_no_times
+from stillthere.video.base import VideoWarning, check_size
+from stillthere.video.decoding import (
+    Clock,
+    Converter,
+    Decoder,
+    Orientation,
+    deep_pixels,
+    is_deep,
+    pick_stream,
+    pixel_aspect,
+    usual_fps,
+)
+from stillthere.video.depth import Depth
 from stillthere.video.opening import check_fps
+from stillthere.video.pacing import Arrival, Waiting
 
 MAX_LAG_S = 0.3
-FRAMES_WAITING = 8
+FEWEST_BITS = 12
+"""Of 16-bit pictures. Only the first can be sampled, and it may be dark."""
 SILENCE_LIMIT_S = 15.0
 URL = re.compile(r"(https?|rtsps?|rtmps?|rtp|tcp|udp)://", re.IGNORECASE)
 CAMERA = re.compile(r"(?:camera:|/dev/video)([0-9]{1,3})")
@@ -66,6 +82,7 @@ class Stream:
         """Whether frames are dropped to keep up. A pipe waits, so none of its frames are."""
         self._pictures = self._capture(int(camera[1])) if camera else self._decode(source)
         self._forced_fps = fps
+        self.pixel_aspect = 1.0
         first = next(self._pictures, None)
         if first is None:
             raise InputError(f"{self.name} ended before its first picture.\n{STREAMABLE}")
@@ -74,13 +91,16 @@ class Stream:
         self.size = self._orientation.turned(Size(first[1].width, first[1].height))
         self.fps: float = fps or self.fps
         check_size(self.size, self.name)
+        self._depth = None
+        if is_deep(first[1]):
+            self._depth = Depth([deep_pixels(first[1])], self.name, FEWEST_BITS)
 
     def frames(
         self, start: int = 0, end: int | None = None, *, longest_side: int | None = None
     ) -> Iterator[Frame | Skipped]:
         """Every frame in order: its picture, or `Skipped` where the caller had fallen behind."""
-        converter = Converter(self.size, self._orientation, longest_side)
-        waiting = _Waiting(self.can_skip)
+        converter = Converter(self.size, self._orientation, longest_side, self._depth)
+        waiting = Waiting(MAX_LAG_S if self.can_skip else math.inf)
         threading.Thread(
             target=waiting.fill, args=(self._numbered(start, end),), name="stream", daemon=True
         ).start()
@@ -95,7 +115,7 @@ class Stream:
         """For a stream whose frames will not be read."""
         self._pictures.close()
 
-    def _numbered(self, start: int, end: int | None) -> Generator[_Arrival, None, None]:
+    def _numbered(self, start: int, end: int | None) -> Generator[Arrival, None, None]:
         with closing(self._pictures):
             for index, (seconds, picture) in enumerate(chain([self._first], self._pictures)):
                 seconds = index / self._forced_fps if self._forced_fps else seconds - self._first[0]
@@ -133,11 +153,33 @@ class Stream:
         if container is None:
             mend = "Check the address, and that the stream is running." if is_url else STREAMABLE
             raise InputError(f"{self.name} cannot be read: {reason}.\n{mend}")
-        with container:
+        yield from self._timed(container, is_url and text.startswith("http"))
+
+    def _timed(self, container: InputContainer, is_http: bool) -> Generator[Timed, None, None]:
+        with ExitStack() as opened:
+            opened.enter_context(container)
             stream = pick_stream(container, self.name)
+            if is_http and (container.size or 0) > 0:  # A file on a server waits, as a pipe does.
+                self.can_skip = False
+            if has_no_times(container) and self.can_skip:
+                opened.pop_all()
+                with closing(Arrivals(container, stream)) as arrivals:
+                    self.fps = arrivals.fps
+                    yield from arrivals
+                    self.failure = arrivals.failure
+                return
             self.fps = usual_fps(stream)
-            decoder, clock = Decoder(container, stream), Clock(stream)
-            for picture in decoder:
+            if has_no_times(container) and not self._forced_fps:
+                warnings.warn(
+                    f"{self.name} has no frame rate of its own, so {self.fps:g} is assumed. "
+                    "--fps gives the true one.",
+                    VideoWarning,
+                    stacklevel=2,
+                )
+            decoder, clock = Decoder(container, stream), Clock(container, stream)
+            for number, picture in enumerate(decoder):
+                if number == 0:
+                    self.pixel_aspect = pixel_aspect(stream, Orientation.of(picture))
                 yield clock.time(decoder.timestamp(picture)), picture
             self.failure = decoder.failure
 
@@ -158,73 +200,3 @@ class Stream:
             self.failure = "the camera stopped"
         finally:
             camera.release()
-
-
-_Arrival = tuple[int, float, av.VideoFrame | None]
-
-
-class _Waiting:
-    """Frames between the reading thread and the tracker. A late one yields to a newer one.
-
-    Late is judged by the stream's own times, so a burst after a pause loses nothing that the
-    tracker has time for.
-    """
-
-    def __init__(self, can_skip: bool) -> None:
-        self._can_skip = can_skip
-        self._pictures: deque[_Arrival] = deque()
-        self._dropped: deque[_Arrival] = deque()
-        self._changed = threading.Condition()
-        self._origin: float | None = None
-        self._is_over = False
-        self._error: BaseException | None = None
-
-    def fill(self, arrivals: Generator[_Arrival, None, None]) -> None:
-        try:
-            with closing(arrivals):
-                for arrival in arrivals:
-                    with self._changed:
-                        while len(self._pictures) >= FRAMES_WAITING and not self._is_over:
-                            if not self._drop_if_late():
-                                self._changed.wait(0.02)
-                        if self._is_over:
-                            return
-                        self._pictures.append(arrival)
-                        self._changed.notify_all()
-        except BaseException as error:
-            self._error = error
-        finally:
-            self.close()
-
-    def close(self) -> None:
-        with self._changed:
-            self._is_over = True
-            self._changed.notify_all()
-
-    def __iter__(self) -> Iterator[_Arrival]:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._pictures or self._is_over)
-                while self._drop_if_late():
-                    pass
-                if not self._pictures:
-                    break
-                arrivals = [*self._dropped, self._pictures.popleft()]
-                self._dropped.clear()
-                self._changed.notify_all()
-            yield from arrivals
-            if self._origin is None:
-                # The first frame is slow, for the models warm up on it. It sets the clock.
-                self._origin = time.monotonic() - arrivals[-1][1]
-        if self._error:
-            raise self._error
-
-    def _drop_if_late(self) -> bool:
-        if not self._can_skip or self._origin is None or len(self._pictures) < 2:
-            return False
-        index, seconds, _ = self._pictures[0]
-        if time.monotonic() - self._origin - seconds <= MAX_LAG_S:
-            return False
-        self._pictures.popleft()
-        self._dropped.append((index, seconds, None))
-        return True
