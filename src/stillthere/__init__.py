@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from stillthere.detection.teaching import teach
     from stillthere.drawing.rendering import render
     from stillthere.results.events import Event
+    from stillthere.results.measures import Measure
+    from stillthere.results.odds import Answer
     from stillthere.results.result import Result, read_result
+    from stillthere.results.review import Doubt
+    from stillthere.results.scoring import Score
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.from_boxes import track_detections
     from stillthere.tracking.projects.running import track_project
@@ -27,17 +31,21 @@ if TYPE_CHECKING:
     from stillthere.video.opening import open_video
 
 __all__ = [
+    "Answer",
     "Box",
     "BoxTracker",
     "Correction",
     "Detections",
     "Detector",
+    "Doubt",
     "Event",
     "InputError",
     "LargeMarginEmbedding",
+    "Measure",
     "ModelError",
     "Result",
     "Row",
+    "Score",
     "State",
     "StillthereError",
     "TrackedBoxes",
@@ -58,17 +66,21 @@ __all__ = [
 
 # Each name is imported on first use, so that `--help` loads nothing heavy.
 _HOMES = {
+    "Answer": "results.odds",
     "Box": "core.boxes",
     "BoxTracker": "tracking.box_tracker",
     "Correction": "core.prompts",
     "Detections": "detection.base",
     "Detector": "detection.base",
+    "Doubt": "results.review",
     "Event": "results.events",
     "InputError": "core.errors",
     "LargeMarginEmbedding": "detection.margin",
+    "Measure": "results.measures",
     "ModelError": "core.errors",
     "Result": "results.result",
     "Row": "core.rows",
+    "Score": "results.scoring",
     "State": "core.estimates",
     "StillthereError": "core.errors",
     "TrackedBoxes": "tracking.box_tracker",

@@ -9,12 +9,14 @@ from contextlib import contextmanager
 
 from stillthere.core.progress import Progress
 
-LOG_EVERY_S = 10.0
+LEAST_WAIT_S = 10.0
+MOST_LINES_A_STAGE = 4
+WAIT_GROWTH = 5
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar for each stage on a terminal; in a log, a line now and then."""
+    """A bar for each stage on a terminal; in a log, a few lines for each."""
     if not sys.stderr.isatty():
         yield _log_lines()
         return
@@ -41,16 +43,21 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _log_lines() -> Progress:
+    """At most a line for each quarter of a stage. With no total, each wait is longer."""
     logged_at: dict[str, float] = {}
-    finished: set[str] = set()
+    parts: dict[str, int] = {}
+    waits: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int | None) -> None:
-        now = time.monotonic()
-        if done == total and stage not in finished:
-            finished.add(stage)
-        elif now - logged_at.setdefault(stage, now) < LOG_EVERY_S:
-            return
-        logged_at[stage] = now
-        print(f"{stage}: {done}" + (f"/{total}" if total else ""), file=sys.stderr, flush=True)
+        now, logged = time.monotonic(), parts.get(stage, 0)
+        waited_s = now - logged_at.setdefault(stage, now)
+        if total:
+            part = min(MOST_LINES_A_STAGE * done // total, MOST_LINES_A_STAGE)
+            is_due = part > logged and (done >= total or waited_s >= LEAST_WAIT_S)
+        else:
+            part, is_due = logged, waited_s >= waits.get(stage, LEAST_WAIT_S)
+        if is_due:
+            logged_at[stage], parts[stage], waits[stage] = now, part, WAIT_GROWTH * waited_s
+            print(f"{stage}: {done}" + (f"/{total}" if total else ""), file=sys.stderr, flush=True)
 
     return report

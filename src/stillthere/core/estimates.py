@@ -40,7 +40,7 @@ class Estimate:
     """
     visibility: float = 0.0
     candidates: tuple[tuple[int, float], ...] = field(default=(), compare=False)
-    """Live: everything that may be hiding it, each with its probability, likeliest first."""
+    """Everything that may be hiding it, each with its probability, likeliest first."""
 
 
 LOST = Estimate(None, State.LOST)

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row, TrackedFrame
+
+if TYPE_CHECKING:
+    from stillthere.results.result import Result
 
 Kind = Literal["covered", "carried", "revealed", "left", "lost"]
 
@@ -46,7 +49,7 @@ class Spell:
 def find_spells(frames: Iterable[TrackedFrame], fps: float | None) -> dict[str, list[Spell]]:
     """Each target's spells, in order."""
     spells: dict[str, list[Spell]] = defaultdict(list)
-    for frame, end_s in _with_end_times(frames, fps):
+    for frame, end_s in with_end_times(frames, fps):
         for row in frame.rows:
             own = spells[row.target]
             if (
@@ -60,9 +63,10 @@ def find_spells(frames: Iterable[TrackedFrame], fps: float | None) -> dict[str, 
     return dict(spells)
 
 
-def _with_end_times(
+def with_end_times(
     frames: Iterable[TrackedFrame], fps: float | None
 ) -> Iterator[tuple[TrackedFrame, float]]:
+    """Each frame, with the time at which the next one begins."""
     step_s = 1 / fps if fps else 0.0
     previous = None
     for frame in frames:
@@ -72,6 +76,19 @@ def _with_end_times(
         previous = frame
     if previous is not None:
         yield previous, previous.time + step_s
+
+
+def time_span(result: Result) -> tuple[float, float]:
+    """When what was tracked begins and ends."""
+    if not len(result.frames):
+        return 0.0, 0.0
+    first, fps, count = result.frames[0], result.fps, result.meta.get("frame_count")
+    *_, (last, end_s) = with_end_times(result.frames[-2:], fps)
+    if fps and isinstance(count, int) and isinstance(result.meta.get("source"), dict):
+        # A file of rows leaves out the frames on which a detector found nothing.
+        start_s = max(first.time - first.index / fps, 0.0)
+        return start_s, end_s + max(count - 1 - last.index, 0) / fps
+    return first.time, end_s
 
 
 def find_events(spells: list[Spell]) -> list[Event]:

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
@@ -31,7 +33,17 @@ from stillthere.results.events import (
     time_in_states,
 )
 from stillthere.results.exports import choose_format
+from stillthere.results.measures import Measure, measures
+from stillthere.results.odds import Answer, Odds, find_odds, odds_from_json, odds_to_json
+from stillthere.results.places import Regions
+from stillthere.results.review import Doubt, review
 from stillthere.results.story import tell
+from stillthere.results.whereabouts import holder_words, where
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from stillthere.results.scoring import Score
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +106,54 @@ class Result:
 
     def story(self) -> str:
         """What happened, in a few lines."""
-        return tell(self._spells)
+        return tell(self._spells, lambda row: holder_words(self, row))
+
+    def where(self, target: str, frame: int) -> list[Answer]:
+        """Each thing that may be hiding it, likeliest first. Empty unless it is hidden."""
+        return where(self, target, frame)
+
+    def review(self) -> list[Doubt]:
+        """The stretches that are worth a look, worst first."""
+        return review(self)
+
+    def measures(
+        self,
+        zones: Regions | None = None,
+        scale: Scale | str | None = None,
+        bin_s: float | None = None,
+        *,
+        shelters: Regions | None = None,
+    ) -> list[Measure]:
+        """Time, entries and latency by place, and each target's distance, speed and stillness.
+
+        Zones and shelters add to the result's own: `{"centre": (240, 180, 80)}`.
+        """
+        return measures(self, zones, scale, bin_s, shelters=shelters)
+
+    def score(self, labels: AnyPath | Result, format: str | None = None) -> Score:
+        """How well it agrees with a file of true boxes, or with another result."""
+        from stillthere.results.labels import Labels, read_labels
+        from stillthere.results.scoring import score  # SciPy is slow to load.
+
+        if isinstance(labels, Result):
+            return score(self, Labels.of_rows(labels.rows()))
+        return score(self, read_labels(labels, format, self.size))
+
+    def plot(self, path: AnyPath | None = None, **options: Any) -> Figure:
+        """A matplotlib figure of the paths, a heat map and a timeline, saved if there is a `path`.
+
+        The options are `kind` ("path", "heatmap" or "timeline" alone), `targets`, `video`, `zones`,
+        `shelters`, `scale` and `force`.
+        """
+        return _drawing("plots").plot(self, path, **options)
+
+    def _repr_html_(self) -> str:
+        return _drawing("notebook").as_html(self)
+
+    @cached_property
+    def odds(self) -> dict[str, list[Odds]]:
+        """By target, what may be hiding it on each stretch of frames: the saved form of `where`."""
+        return find_odds(self.frames, self.size) or odds_from_json(self.meta.get("odds"))
 
     def save(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
         """Write it in the format that is named or that the suffix implies, with its .meta.json.
@@ -139,7 +198,8 @@ class Result:
     def meta_text(self, suffix: str = ".csv") -> str:
         """What the .meta.json holds, beside a file with this suffix."""
         size = self.size and [int(side) for side in self.size]
-        return meta_text({"size": size, "fps": self.fps, **self.meta, "suffix": suffix})
+        odds = {"odds": odds_to_json(self.odds)} if self.odds else {}
+        return meta_text({"size": size, "fps": self.fps, **self.meta, **odds, "suffix": suffix})
 
     def _write(self, path: AnyPath, format: str | None, force: bool, has_meta: bool) -> None:
         write = choose_format(path, format).load()
@@ -159,6 +219,11 @@ class Result:
     @cached_property
     def _spells(self) -> dict[str, list[Spell]]:
         return find_spells(self.frames, self.fps)
+
+
+def _drawing(module: str) -> ModuleType:
+    """The one way up to `drawing`, which imports this package and so is looked up when needed."""
+    return import_module(f"stillthere.drawing.{module}")
 
 
 def read_result(path: AnyPath) -> Result:

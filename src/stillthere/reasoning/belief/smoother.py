@@ -154,10 +154,13 @@ class Smoother:
                 told.append(past.estimate if past else stretch.live[offset])
                 continue
             estimate, support = past.estimate, 0.0
+            chances: dict[int, float] = {}
             for weight, said in stories:
                 other = said[offset]
                 if other and agree(estimate, other.estimate):
                     support += weight / total
+                for holder in other.estimate.holders if other else ():
+                    chances[holder] = chances.get(holder, 0.0) + trust * weight / total
             box, state, holders = past.estimate.box, estimate.state, estimate.holders
             outer = self._solved.get((holders[0], stretch.start + offset)) if past.grip else None
             if past.grip and outer and outer.box:
@@ -166,7 +169,8 @@ class Smoother:
                 support *= outer.confidence
             elif stretch.truth is None:
                 support *= estimate.confidence
-            told.append(Estimate(box, state, holders, trust * min(support, 1.0)))
+            candidates = tuple(sorted(chances.items(), key=lambda pair: -pair[1]))
+            told.append(Estimate(box, state, holders, trust * min(support, 1.0), 0.0, candidates))
         return told
 
     def _bent_to_the_end(self, stretch: Stretch, told: list[Estimate]) -> list[Estimate]:
@@ -201,7 +205,7 @@ class Smoother:
                 box = boxes[at - start]
             elif cover:
                 box = kept_within(box, cover.box, self._filter.scene.hiding_share - 0.1)
-            bent.append(Estimate(box, estimate.state, estimate.holders, estimate.confidence))
+            bent.append(replace(estimate, box=box))
         return bent
 
     def _run_up(self, end: int) -> int:

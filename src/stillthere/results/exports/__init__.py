@@ -40,6 +40,8 @@ FORMATS = {
         Format("coco", "boxes:write_coco", (".json",)),
         Format("events", "tables:write_events"),
         Format("time-spent", "tables:write_time_spent"),
+        Format("movement", "movement:write_movement"),
+        Format("boris", "boris:write_boris", (".boris",)),
     )
 }
 

@@ -55,8 +55,12 @@ def to_pandas(result: Result, table: str = "rows") -> pandas.DataFrame:
         return pandas.DataFrame(list(_events(result)), columns=EVENT_COLUMNS)
     if table == "time-spent":
         return pandas.DataFrame(list(_time_spent(result)), columns=TIME_SPENT_COLUMNS)
+    if table == "measures":
+        return pandas.DataFrame(result.measures())
     if table != "rows":
-        raise InputError(f"There is no table {table!r}.\nChoose from rows, events, time-spent.")
+        raise InputError(
+            f"There is no table {table!r}.\nChoose from rows, events, time-spent, measures."
+        )
     rows = pandas.DataFrame(map(row_to_record, result.rows()), columns=COLUMNS)
     return rows.astype(dict.fromkeys(EDGES, float))
 
