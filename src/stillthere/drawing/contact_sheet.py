@@ -80,5 +80,7 @@ def _tile(image: Image, frame: TrackedFrame, view: Box) -> Image:
     tile = cv2.resize(image[y1:y2, x1:x2], size, interpolation=cv2.INTER_AREA)
     rows = tuple(replace(row, box=row.box and row.box.moved(-x1, -y1)) for row in frame.rows)
     holders = {name: box.moved(-x1, -y1) for name, box in frame.holders.items()}
-    draw_overlay(tile, TrackedFrame(frame.index, frame.time, rows, holders), Pen(size), scale=zoom)
+    draw_overlay(
+        tile, TrackedFrame(frame.index, frame.time, rows, holders), Pen(size), scale=(zoom, zoom)
+    )
     return tile

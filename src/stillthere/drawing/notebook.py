@@ -9,7 +9,6 @@ from html import escape
 from itertools import dropwhile
 from pathlib import Path
 
-from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.drawing.overlay import draw_overlay
 from stillthere.drawing.pen import Pen
@@ -58,9 +57,10 @@ def _player(result: Result, video: Video) -> str:
 
 
 def _write_preview(result: Result, video: Video, start: int, stop: int, path: Path) -> None:
-    size: Size = shrunk_size(video.size, LONGEST_SIDE_PX)
+    size = shrunk_size(video.size, LONGEST_SIDE_PX)
     pen, tracked_frames = Pen(size), dropwhile(lambda each: each.index < start, result.frames)
     tracked = next(tracked_frames)
+    scale = size.width / video.size.width, size.height / video.size.height
     with (
         VideoWriter(path, size, video.fps, crf=CRF) as writer,
         closing(video.frames(start, stop, longest_side=LONGEST_SIDE_PX)) as frames,
@@ -68,7 +68,7 @@ def _write_preview(result: Result, video: Video, start: int, stop: int, path: Pa
         for frame in frames:
             image = frame.image.copy()
             if frame.index == tracked.index:
-                draw_overlay(image, tracked, pen, scale=size.width / video.size.width)
+                draw_overlay(image, tracked, pen, scale=scale)
                 tracked = next(tracked_frames, tracked)
             writer.write(image, frame.time)
 

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from stillthere.core.boxes import Box, Size
 from stillthere.core.rows import TrackedFrame
 
-ALIKE_WITHIN = 1.3
+ALIKE_WITHIN = 1.2
 """Things count as look-alikes when their widths and their heights differ by less than this."""
 SAME_THING_IOU = 0.8
+LOOK_ALIKES = "look-alikes"
 COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
 ORDINALS = ("second", "third", "fourth", "fifth")
 
@@ -39,11 +40,11 @@ def look_alikes(name: str, holders: Mapping[str, Box]) -> dict[str, Box]:
     return {
         other: theirs
         for other, theirs in holders.items()
-        if box and other != name and are_alike(box, theirs) and box.iou(theirs) < SAME_THING_IOU
+        if box and other != name and _are_alike(box, theirs) and box.iou(theirs) < SAME_THING_IOU
     }
 
 
-def are_alike(one: Box, other: Box) -> bool:
+def _are_alike(one: Box, other: Box) -> bool:
     sides = (one.width, other.width), (one.height, other.height)
     return all(max(pair) < ALIKE_WITHIN * min(pair) for pair in sides)
 
@@ -56,7 +57,7 @@ def _among(box: Box, others: list[Box]) -> str:
     after = len(others) - before
     end = ("left", "right") if is_row else ("top", "bottom")
     nearer, steps = (end[0], before) if before < after else (end[1], after)
-    group = f"of {COUNTS[len(others) - 1]} look-alikes"
+    group = f"of {COUNTS[len(others) - 1]} {LOOK_ALIKES}"
     if before == after:
         return f"the middle {group}"
     if steps == 0:

@@ -23,7 +23,7 @@ SAME_WITHIN = 0.05
 """A stretch ends when a probability has moved by this much."""
 MOST_STRETCHES = 32
 """For each time that a target is hidden, however long."""
-CROSSING_IOU = 0.3
+CROSSING_IOU = 0.5
 
 
 class Answer(NamedTuple):

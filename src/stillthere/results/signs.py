@@ -14,7 +14,7 @@ from stillthere.core.box_arrays import overlaps
 from stillthere.core.boxes import Box, distance, side
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row, TrackedFrame
-from stillthere.results.descriptions import are_alike, target_name
+from stillthere.results.descriptions import target_name
 from stillthere.results.odds import Answer
 
 HIDDEN_SURE = 0.8
@@ -24,11 +24,13 @@ TIMES_USUAL_DOUBT = 4
 RIVAL_SHARE = 0.4
 """A holder is a rival when it is at least this likely, as a share of the one that was chosen."""
 MOSTLY_HIDDEN, PARTLY_HIDDEN = 0.5, 0.8
-JUMP_SIDES = 1.0
+JUMP_SIDES = 2.0
 RESIZE_FACTOR = 2.0
 RECENT_S = 0.5
-FLICKER_CHANGES = 3
+FLICKER_CHANGES = 4
 SWAP_IOU = 0.3
+SWAP_AREAS = 2.0
+"""Targets whose areas differ by more than this factor are not taken for each other."""
 
 
 class Sign(NamedTuple):
@@ -107,7 +109,7 @@ def signs_in_motion(recent: deque[Row]) -> Iterator[Sign]:
         if len(changes) >= FLICKER_CHANGES:
             states = sorted({each.state.value for each in changes})
             is_grave = State.VISIBLE in states
-            reason = f"flickered between {' and '.join(states)}"
+            reason = f"its state flickered ({', '.join(states)})"
             yield Sign("flicker", 0.35 if is_grave else 0.1, reason, changes[0].frame)
 
 
@@ -145,7 +147,8 @@ def signs_between(rows: Sequence[Row]) -> Iterator[tuple[str, Sign]]:
     for one, two in zip(*np.nonzero((ious > SWAP_IOU) | together), strict=True):
         (row, box), (other, theirs) = boxed[one], boxed[two]
         is_held = other.target in row.holders or row.target in other.holders
-        if one == two or is_held or not are_alike(box, theirs):
+        small, large = sorted((box.area, theirs.area))
+        if one == two or is_held or large > SWAP_AREAS * small:
             continue
         name = target_name(other.target)
         if together[one, two]:

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING
 
 from stillthere.core.errors import InputError
 from stillthere.core.rows import Row, TrackedFrame
+from stillthere.results.descriptions import LOOK_ALIKES
+from stillthere.results.footage import ANY_FPS
 from stillthere.results.odds import Answer, answers_on, recalled
 
 if TYPE_CHECKING:
     from stillthere.results.result import Result
+
+LOOKING_S = 0.5
 
 
 def frame_at(result: Result, index: int) -> TrackedFrame | None:
@@ -20,9 +24,16 @@ def frame_at(result: Result, index: int) -> TrackedFrame | None:
 
 
 def holder_words(result: Result, row: Row) -> str:
-    """What a person would call the innermost holder of a row."""
+    """What a person would call the innermost holder of a row, as it takes the target."""
     holder = row.holders[0]
-    answers = where(result, row.target, row.frame) if holder.isdigit() else ()
+    if not holder.isdigit():
+        return holder
+    # A holder's look-alikes are looked for only once it hides something, and that takes a moment.
+    last = row.frame + LOOKING_S * (result.fps or ANY_FPS)
+    soon = (o for o in result.odds.get(row.target, ()) if row.frame < o.first_frame <= last)
+    later = [a for odds in soon for a in odds.answers if a.description.endswith(LOOK_ALIKES)]
+    now = where(result, row.target, row.frame)
+    answers = sorted([*now, *later], key=lambda each: not each.description.endswith(LOOK_ALIKES))
     return next((each.label for each in answers if each.name == holder), holder)
 
 
