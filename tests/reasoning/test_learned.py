@@ -20,6 +20,7 @@ from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.learned import rows
 from stillthere.reasoning.learned.architectures import TITLES, WITH_ATTENTION, Architecture
 from stillthere.reasoning.learned.files import load_weights, save_weights
+from stillthere.reasoning.learned.inference import FrozenNetwork
 from stillthere.reasoning.learned.networks import build_network
 from stillthere.reasoning.learned.reasoner import LearnedReasoner
 from stillthere.reasoning.learned.running import Runner
@@ -43,6 +44,11 @@ AUTHORS_OPNET = {
 def small(model, **more):
     torch.manual_seed(0)
     return build_network(Architecture(model, 32, 16, 8, 16, **more)).eval()
+
+
+def frozen(network):
+    weights = {name: values.numpy() for name, values in network.state_dict().items()}
+    return FrozenNetwork(network.architecture, weights)
 
 
 def seen(number, x=0, label=None, score=1.0):
@@ -89,13 +95,14 @@ def test_the_transformer_gives_row_0_of_pytorchs_encoder():
 
 
 @every_model
-def test_frame_by_frame_is_the_whole_sequence(model):
-    network, runner = small(model), rows.Seating(BALL)
+@pytest.mark.parametrize("centred", [False, True])
+def test_numpy_frame_by_frame_is_pytorch_on_the_whole_sequence(model, centred):
+    network, runner = small(model, centred=centred), rows.Seating(BALL)
     table = rows.as_table(FRAMES, [runner.seat(frame.sightings) for frame in FRAMES])
     whole = network(torch.from_numpy(table[None, ..., :5])).boxes[0, :, :2].detach() * torch.tensor(
         SIZE
     )
-    runner = Runner(network, BALL)
+    runner = Runner(frozen(network), BALL)
     corners = [runner.run([frame])[0].box[:2] for frame in FRAMES]
     assert np.array(corners) == pytest.approx(whole.numpy(), abs=1e-3)
 
@@ -112,7 +119,7 @@ def test_hindsight_is_live_made_faster(model):
 
 
 def test_the_memory_step_is_in_seconds():
-    network = small("opnet", memory_step_s=0.2)
+    network = frozen(small("opnet", memory_step_s=0.2))
     slow = [replace(frame, time=frame.index / 5) for frame in FRAMES[:20]]
     fast = [replace(f, time=f.time - n / 20) for f in slow for n in (3, 2, 1, 0)][3:]
     boxes = [[guess.box for guess in Runner(network, BALL).run(each)] for each in (slow, fast)]
@@ -181,7 +188,9 @@ def test_a_state_dict_with_the_authors_keys_is_a_model(tmp_path):
     torch.save(state, tmp_path / "opnet.pth")
     network = load_weights(tmp_path / "opnet.pth").network
     assert network.architecture == Architecture("opnet", is_cone=True, rows_by_class=True)
-    assert torch.equal(network.prediction_layer.weight, state["prediction_layer.weight"])
+    assert np.array_equal(
+        network.weights["prediction_layer.weight"], state["prediction_layer.weight"]
+    )
     estimates = make_reasoner(str(tmp_path / "opnet.pth"), [BALL]).hindsight(FRAMES)
     assert len(estimates) == len(FRAMES)
 
@@ -190,6 +199,13 @@ def test_a_state_dict_with_the_authors_keys_is_a_model(tmp_path):
 def test_a_bare_state_dict_tells_its_model(model, tmp_path):
     save_file(small(model).state_dict(), tmp_path / "bare.safetensors")
     assert load_weights(tmp_path / "bare.safetensors").network.architecture.model == model
+
+
+@pytest.mark.parametrize("key", ["video_LSTM.weight_hh_l0", "video_LSTM.bias_hh_l0"])
+def test_a_weight_that_does_not_belong_is_named(key, tmp_path):
+    save_file(small("opnet").state_dict() | {key: torch.ones(3)}, tmp_path / "odd.safetensors")
+    with pytest.raises(InputError, match=key):
+        load_weights(tmp_path / "odd.safetensors")
 
 
 def test_a_file_that_would_run_code_is_refused(tmp_path):

@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from support.command import run
 
 from stillthere.formats.cater_classes import SNITCH_CLASS
 from stillthere.formats.lacater import Perception, perception_bytes, read_labels, read_perception
 from stillthere.formats.snapshots import read_snapshot
 from stillthere.reasoning.learned.architectures import TITLES
-from stillthere.reasoning.learned.files import load_weights
 from stillthere.reasoning.learned.networks import build_network
 from stillthere.research.splits import Split
 from stillthere.research.training import run as running
@@ -62,7 +62,7 @@ def are_equal(first, second):
 
 
 def weights_in(folder):
-    return load_weights(folder / "weights.safetensors").network.state_dict()
+    return load_file(folder / "weights.safetensors")
 
 
 def test_who_holds_the_snitch_never_reaches_training(data, lessons, tmp_path):

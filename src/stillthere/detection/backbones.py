@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 
 from stillthere.core.errors import ModelError
 from stillthere.core.frames import Image
+from stillthere.core.installation import require_torch_extra
 from stillthere.core.outputs import AnyPath
 from stillthere.detection.equations import Floats
 from stillthere.pretrained.graphs import INPUT, Graph
@@ -62,6 +63,8 @@ def _opened(weights: Weights) -> Backbone:
             f"{weights.name} is neither one of timm's plain ResNets nor a DINOv2.\n"
             f"Use a backbone such as {DEFAULT_BACKBONE} or facebook/dinov2-small."
         )
+    if not is_resnet:
+        require_torch_extra("A DINOv2 backbone")
     try:
         return ResNet(weights) if is_resnet else Dino(weights)
     except Exception as error:  # safetensors, ONNX Runtime and transformers share no base class

@@ -10,8 +10,6 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-import torch
-from safetensors.torch import load_file
 
 from stillthere.core.box_arrays import areas
 from stillthere.core.errors import MissingExtraError, ModelError
@@ -27,6 +25,8 @@ from stillthere.pretrained.runtime import pick_device
 from stillthere.pretrained.weights import locate
 
 try:
+    import torch
+    from safetensors.torch import load_file
     from torchvision.models import detection, get_model
     from torchvision.ops import FrozenBatchNorm2d
 except (ImportError, RuntimeError) as error:  # The second is a torchvision for another PyTorch.

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
+from scipy.special import expit, softmax
 
+from stillthere.detection.descent import AdamW, backward, forward
 from stillthere.detection.equations import Floats
 from stillthere.detection.networks import STEPS_A_DEVIATION, Network, embedding_input
 from stillthere.detection.samples import UNDECIDED, Samples
@@ -24,10 +24,13 @@ LEAST_STEPS = 450
 DROPOUT = 0.15
 RATE = 1.5e-3
 DECAY = 0.1
+LABEL_SMOOTHING = 0.02
 
 Tick = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
-Loss = Callable[[Tensor, Tensor, Samples], Tensor]
+Slopes = tuple[Floats, Floats | float, list[Floats]]
+"""A loss's gradients: for the outputs, for the last hidden layer, and for its own parameters."""
+Loss = Callable[[Floats, Floats, Samples], Slopes]
 """Of the last hidden layer, the outputs, and the samples that they are for."""
 
 
@@ -40,14 +43,14 @@ def train_finder(
     network: Network, cells: Samples, steps: int, tick: Tick, rate: float = RATE
 ) -> Network:
     """It gives each cell a heat, and the box of the object that it is in."""
+    return _train(_started(network, *FINDER_LAYERS, 5), cells, finder_slopes, steps, rate, tick)
 
-    def loss(_: Tensor, outputs: Tensor, batch: Samples) -> Tensor:
-        heat = torch.from_numpy(batch.weights)
-        errors = (outputs[:, 1:] - torch.from_numpy(batch.boxes)).abs().sum(dim=1)
-        misfit = (errors * heat * (heat > 0.1)).mean()
-        return functional.binary_cross_entropy_with_logits(outputs[:, 0], heat) + 2 * misfit
 
-    return _train(_started(network, *FINDER_LAYERS, 5), cells, loss, steps, rate, tick)
+def finder_slopes(_: Floats, outputs: Floats, batch: Samples) -> Slopes:
+    """Of the heat's mean cross-entropy, plus twice the mean L1 error of the warm cells' boxes."""
+    heat = batch.weights[:, None]
+    by_boxes = 2 * np.sign(outputs[:, 1:] - batch.boxes) * heat * (heat > 0.1)
+    return np.hstack([expit(outputs[:, :1]) - heat, by_boxes]) / len(batch), 0.0, []
 
 
 def train_describer(
@@ -55,18 +58,19 @@ def train_describer(
 ) -> Network:
     """It refines a box. A softmax that is then thrown away makes its hidden layer tell classes."""
     network = _started(network, *DESCRIBER_LAYERS, 4)
-    head = torch.from_numpy(_class_means(network, regions)).requires_grad_()
+    head = _class_means(network, regions)
+    return _train(network, regions, partial(describer_slopes, head), steps, rate, tick, head)
 
-    def loss(hidden: Tensor, outputs: Tensor, batch: Samples) -> Tensor:
-        logits = functional.linear(hidden, head[:, :-1], head[:, -1])
-        wanted = torch.from_numpy(batch.classes + 1)
-        confusion = functional.cross_entropy(
-            logits, wanted, ignore_index=UNDECIDED + 1, reduction="sum", label_smoothing=0.02
-        )
-        errors = (outputs - torch.from_numpy(batch.boxes)).abs().sum(dim=1)
-        return confusion / len(batch) + 8 * (errors * torch.from_numpy(batch.weights)).mean()
 
-    return _train(network, regions, loss, steps, rate, tick, head)
+def describer_slopes(head: Floats, hidden: Floats, outputs: Floats, batch: Samples) -> Slopes:
+    """Of the classes' mean cross-entropy, plus 8 times the mean L1 error of the boxes."""
+    inputs, count = embedding_input(hidden), len(head)
+    wanted = np.eye(count, dtype=np.float32)[batch.classes + 1]
+    wanted = wanted * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / count
+    is_decided = batch.classes[:, None] != UNDECIDED
+    by_logits = (softmax(inputs @ head.T, axis=1) - wanted) * is_decided / len(batch)
+    by_outputs = 8 * np.sign(outputs - batch.boxes) * batch.weights[:, None] / len(batch)
+    return by_outputs, by_logits @ head[:, :-1], [by_logits.T @ inputs]
 
 
 def described(network: Network, regions: Samples, noise: float = 0.0) -> Floats:
@@ -115,26 +119,19 @@ def _train(
     steps: int,
     rate: float,
     tick: Tick,
-    *extra: Tensor,
+    *extra: Floats,
 ) -> Network:
     random = np.random.default_rng(steps)
-    layers = [[torch.tensor(part, requires_grad=True) for part in pair] for pair in network.layers]
-    values = [*(part for pair in layers for part in pair), *extra]
-    optimizer = torch.optim.AdamW(values, rate, weight_decay=DECAY, fused=True)
+    layers = tuple((weight.copy(), bias.copy()) for weight, bias in network.layers)
+    optimizer = AdamW([*(part for pair in layers for part in pair), *extra], DECAY)
     # Drawing a fresh mask would take as long as the step itself.
     masks = _dropout(random, (8 * BATCH, len(network.mean)), DROPOUT) / STEPS_A_DEVIATION
     for step in range(steps):
         warmth = min((step + 1) / 30, (1 + math.cos(math.pi * step / steps)) / 2)
-        optimizer.param_groups[0]["lr"] = rate * warmth
         batch = samples[random.integers(len(samples), size=BATCH)]
-        hidden = torch.from_numpy(batch.features).float()
-        hidden *= torch.from_numpy(masks[random.integers(7 * BATCH) :][:BATCH])
-        for weight, bias in layers[:-1]:
-            hidden = functional.linear(hidden, weight, bias).relu()
-        optimizer.zero_grad()
-        loss(hidden, functional.linear(hidden, *layers[-1]), batch).backward()
-        optimizer.step()
+        values = forward(layers, batch.features * masks[random.integers(7 * BATCH) :][:BATCH])
+        by_outputs, by_hidden, by_extra = loss(values[-2], values[-1], batch)
+        optimizer.step([*backward(layers, values, by_outputs, by_hidden), *by_extra], rate * warmth)
         if (step + 1) % 20 == 0 or step + 1 == steps:
             tick(step + 1, steps)
-    learned = tuple((weight.detach().numpy(), bias.detach().numpy()) for weight, bias in layers)
-    return replace(network, layers=learned)
+    return replace(network, layers=layers)

@@ -1,4 +1,4 @@
-"""The five networks. Their layers have the authors' names, so that their state dicts load."""
+"""The five networks, for training. Their layers have the authors' names."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from stillthere.reasoning.learned.architectures import ROWS, WITH_ATTENTION, Architecture
+from stillthere.reasoning.learned.architectures import (
+    ENCODER_LAYERS,
+    HEADS,
+    ROWS,
+    WITH_ATTENTION,
+    Architecture,
+)
+from stillthere.reasoning.learned.coding import box_coding
 
 Memory = tuple[Tensor, ...]
 """Each LSTM's h and c, as layers x videos x width. Empty at the start of a video."""
-
-_HEADS = 2
-_USUAL_BOX = (0.45, 0.43, 0.55, 0.57)
-_PLACE_GAIN, _SIDE_GAIN = 6.0, 12.0
 
 
 class Output(NamedTuple):
@@ -34,12 +37,8 @@ class Coding(nn.Module):
 
     def __init__(self, centred: bool) -> None:
         super().__init__()
-        centre = torch.tensor([[0.5, 0], [0, 0.5], [0.5, 0], [0, 0.5]]) * _PLACE_GAIN
-        sides = torch.tensor([[-1.0, 0], [0, -1], [1, 0], [0, 1]]) * _SIDE_GAIN
-        matrix = torch.cat([centre, sides], dim=1) if centred else torch.eye(4)
-        self.register_buffer("origin", torch.tensor(_USUAL_BOX) * centred, persistent=False)
-        self.register_buffer("matrix", matrix, persistent=False)
-        self.register_buffer("inverse", matrix.inverse(), persistent=False)
+        for name, values in zip(("origin", "matrix", "inverse"), box_coding(centred), strict=True):
+            self.register_buffer(name, torch.tensor(values), persistent=False)
 
     def rows_in(self, rows: Tensor) -> Tensor:
         boxes = (rows[..., :4] - self.origin * rows[..., 4:5]) @ self.matrix
@@ -96,9 +95,11 @@ class Baseline(Network):
             self.boxes_linear = _linear(row, lift)
             width, layers = ROWS * lift, 2
         if architecture.model == "transformer-lstm":
-            sizes = lift, _HEADS, architecture.feedforward_width, architecture.dropout
+            sizes = lift, HEADS, architecture.feedforward_width, architecture.dropout
             layer = nn.TransformerEncoderLayer(*sizes, batch_first=True)
-            self.attention_encoder = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+            self.attention_encoder = nn.TransformerEncoder(
+                layer, ENCODER_LAYERS, enable_nested_tensor=False
+            )
             width = lift
         self.video_LSTM = _lstm(width, architecture.where_width, layers)
         self.predictions_layer = _linear(architecture.where_width, 4)

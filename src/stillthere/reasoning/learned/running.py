@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.seam import Snapshot
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning.learned import rows
-from stillthere.reasoning.learned.networks import Memory, Network
+from stillthere.reasoning.learned.inference import Floats, FrozenNetwork, Memory
 
 _TIMING_SLACK = 0.05
 """Timestamps are rounded, so a step may come this share early."""
@@ -31,7 +29,7 @@ class Guess(NamedTuple):
 
 
 class Runner:
-    def __init__(self, network: Network, target: int) -> None:
+    def __init__(self, network: FrozenNetwork, target: int) -> None:
         self._network, self._target = network, target
         self._seating = rows.Seating(target)
         self._memory: Memory = ()
@@ -48,9 +46,8 @@ class Runner:
         else:
             seated = [self._seating.seat(frame.sightings) for frame in frames]
             table = rows.as_table(frames, seated)
-        inputs = torch.from_numpy(table[..., : architecture.row_width])
-        with torch.inference_mode(), _without_onednn():
-            outputs = self._outputs(inputs, [frame.time for frame in frames]).tolist()
+        inputs = table[..., : architecture.row_width]
+        outputs = self._outputs(inputs, [frame.time for frame in frames]).tolist()
         return [
             self._guess(numbers, seats, frame.size)
             for numbers, seats, frame in zip(outputs, seated, frames, strict=True)
@@ -65,10 +62,10 @@ class Runner:
 
     def restore(self, snapshot: Snapshot) -> None:
         self._seating.rows = dict(snapshot["rows"])
-        self._memory = tuple(torch.tensor(part) for part in snapshot["memory"])
+        self._memory = tuple(np.array(part, np.float32) for part in snapshot["memory"])
         self._kept_at_s = snapshot["kept_at_s"]
 
-    def _outputs(self, inputs: torch.Tensor, times: Sequence[float]) -> torch.Tensor:
+    def _outputs(self, inputs: Floats, times: Sequence[float]) -> Floats:
         """For each frame the box, and then any attention."""
         step_s = self._network.architecture.memory_step_s * (1 - _TIMING_SLACK)
         outputs, start = [], 0
@@ -77,13 +74,12 @@ class Runner:
             if not keeps and end < len(times):
                 continue
             # These frames all start from one memory, so they run side by side.
-            memory = tuple(part.repeat(1, end - start, 1) for part in self._memory)
-            boxes, attention, memory = self._network(inputs[start:end, None], memory)
-            outputs.append(boxes if attention is None else torch.cat([boxes, attention], dim=2))
+            numbers, memory = self._network.step(inputs[start:end], self._memory)
+            outputs.append(numbers)
             if keeps:
                 self._memory, self._kept_at_s = tuple(part[:, -1:] for part in memory), time
             start = end
-        return torch.cat(outputs)[:, 0]
+        return np.concatenate(outputs)
 
     def _guess(self, numbers: list[float], seats: rows.Seats, size: Size) -> Guess:
         box, shares = _as_box(numbers[:4], size), numbers[4:]
@@ -92,17 +88,6 @@ class Runner:
         attention = {self._target: shares[0]} | {s.id: shares[row] for row, s in seats.items()}
         chosen = shares.index(max(shares))
         return Guess(box, seats.get(chosen) if chosen else None, attention)
-
-
-@contextmanager
-def _without_onednn() -> Iterator[None]:
-    """It lays an LSTM's weights out afresh at each call, which takes longer than a frame's sums."""
-    backend: Any = torch.backends.mkldnn
-    was_enabled, backend.enabled = backend.enabled, False
-    try:
-        yield
-    finally:
-        backend.enabled = was_enabled
 
 
 def _as_box(shares: list[float], size: Size) -> Box:
