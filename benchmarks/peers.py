@@ -23,7 +23,7 @@ def sam_as_shipped(clip):
     import torch
     from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
-    from stillthere.sources.pixels.sam.graphs import IMAGENET_MEAN, IMAGENET_STD
+    from stillthere.sources.pixels.sam.parts import IMAGENET_MEAN, IMAGENET_STD
     from stillthere.sources.pixels.sam.weights import find_weights
 
     model = Sam2VideoModel.from_pretrained(find_weights(None).folder).eval()

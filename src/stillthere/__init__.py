@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from stillthere.core.installation import explaining_opencv
+
 if TYPE_CHECKING:
     from stillthere.core.boxes import Box
     from stillthere.core.errors import InputError, ModelError, StillthereError
@@ -103,7 +105,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'stillthere' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"stillthere.{_HOMES[name]}"), name)
+    with explaining_opencv():
+        home = import_module(f"stillthere.{_HOMES[name]}")
+    value = globals()[name] = getattr(home, name)
     return value
 
 

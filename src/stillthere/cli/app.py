@@ -14,6 +14,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from stillthere.core.errors import StillthereError
+from stillthere.core.installation import explaining_opencv
 
 # Each is a function in the module of the same name. `--help` lists them in this order.
 COMMANDS: tuple[str, ...] = (
@@ -47,7 +48,7 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     # A polite kill then unwinds as Ctrl-C does, which removes half-written files.
     previous_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), explaining_opencv():
             warnings.showwarning = _show_warning
             _build_app()(args, prog_name="stillthere")
     except StillthereError as error:

@@ -11,6 +11,7 @@ from stillthere.cli.progress import progress_bars
 from stillthere.cli.train import Device, Preset, Steps
 from stillthere.cli.workers import Processes
 from stillthere.core.errors import InputError
+from stillthere.core.installation import require_torch
 
 
 def report(
@@ -53,6 +54,7 @@ def report(
         raise InputError("--detector does not go with --perception.\nLeave one out.")
     if detector and not detector.is_file():
         raise InputError(f"{detector} is not a file.\nName what `stillthere teach` wrote.")
+    require_torch("stillthere report")
     from stillthere.research.report.inputs import Plan
     from stillthere.research.report.making import make_report
     from stillthere.research.training.run import training_device

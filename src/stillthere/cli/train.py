@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
+from stillthere.core.installation import require_torch
 
 # fmt: off
 Preset = Annotated[Literal["quick", "long", "paper"], Option(help=(
@@ -63,6 +64,7 @@ def train(
     It writes weights.safetensors, learning curves and a checkpoint. Run the same command again to
     go on after an interruption.
     """
+    require_torch("stillthere train")
     import shutil
 
     from stillthere.research.training import run

@@ -27,7 +27,8 @@ class Dino:
             tokens = self._embedded()
             for number in range(config["num_hidden_layers"]):
                 tokens = self._block(tokens, f"encoder.layer.{number}")
-            self._run = self._graph.compile(3, self._normed(tokens, "layernorm"))
+            output = self._normed(tokens, "layernorm")
+            self._run = self._graph.compile(3, output, shares_cores=True)
         del self._graph, self._tensor
 
     def __call__(self, crop: Floats) -> Floats:

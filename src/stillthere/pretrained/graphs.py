@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from stillthere.pretrained.runtime import onnx_session
+from stillthere.pretrained.runtime import Session
 
 INPUT = "input"
 RUNTIME_DOMAIN = "com.microsoft"
@@ -30,7 +30,7 @@ class Graph:
         self._nodes.append(helper.make_node(operation, names, [output], **attributes))
         return output
 
-    def compile(self, rank: int, *outputs: str) -> Run:
+    def compile(self, rank: int, *outputs: str, shares_cores: bool = False) -> Run:
         def described(name: str, shape: list[None] | None = None) -> Any:
             return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
@@ -38,8 +38,8 @@ class Graph:
         graph = helper.make_graph(self._nodes, "stillthere", *ends, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-        session = onnx_session(model.SerializeToString())
-        return lambda values: session.run(None, {INPUT: np.ascontiguousarray(values, np.float32)})
+        session = Session(model.SerializeToString(), shares_cores=shares_cores)
+        return lambda values: session.run({INPUT: np.ascontiguousarray(values, np.float32)})
 
     def _constant(self, values: Floats) -> str:
         name = f"constant{len(self._constants)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import platform
 import sys
 from importlib import metadata
@@ -12,20 +11,49 @@ from typing import Any
 import cv2
 
 from stillthere.core.errors import InputError
+from stillthere.core.installation import has_torch_extra, require_torch
+from stillthere.pretrained.telemetry import turn_off_telemetry
+from stillthere.pretrained.threads import thread_limit, thread_share
 
 
-def onnx_session(graph: str | bytes) -> Any:
-    """ONNX Runtime on the CPU, for a graph's path or its bytes."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+class Session:
+    """ONNX Runtime on the CPU, for a graph's path or its bytes.
+
+    With `shares_cores` it leaves cores to other processes as they come and go. That is only for a
+    graph whose outputs do not depend on its threads, or a result would depend on the load.
+    """
+
+    def __init__(self, graph: str | bytes, *, shares_cores: bool = False) -> None:
+        self._graph = graph if shares_cores else None
+        self._threads = thread_share() if shares_cores else thread_limit()
+        self._session = _open(graph, self._threads)
+
+    def run(self, feed: dict[str, Any]) -> list[Any]:
+        threads = thread_share()
+        if self._graph and threads != self._threads:  # ONNX Runtime fixes them when it opens
+            self._session, self._threads = _open(self._graph, threads), threads
+        return self._session.run(None, feed)
+
+
+def fold_constants(graph: Path, folded: Path) -> None:
+    """Write the graph with all that does not depend on its inputs worked out."""
+    _open(str(graph), 1, folded)
+
+
+def _open(graph: str | bytes, threads: int, folded: Path | None = None) -> Any:
+    turn_off_telemetry()
     import onnxruntime as ort
 
     ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.log_severity_level = 3
-    # OpenCV knows the cores that this process may really use, in a container too.
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumThreads())
+    options.intra_op_num_threads = threads
     # Spinning threads make a run several times slower when anything else wants a core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if folded:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(folded)
+        options.add_session_config_entry("session.disable_prepacking", "1")
     return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
@@ -43,6 +71,7 @@ def pick_device(device: str) -> str:
         raise InputError(f"there is no device named {device!r}.\nUse auto, cpu, cuda or mps.")
     if kind == "cpu" or (kind == "auto" and not _may_have_gpu()):
         return "cpu"
+    require_torch(f"--device {device}")
     import torch
 
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -55,6 +84,8 @@ def pick_device(device: str) -> str:
 
 def _may_have_gpu() -> bool:
     """A quick no, where that is certain: importing PyTorch to ask costs seconds."""
+    if not has_torch_extra():
+        return False
     if sys.platform == "darwin":
         return platform.machine() == "arm64"
     if metadata.version("torch").endswith("+cpu"):

@@ -9,8 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from stillthere.core.errors import ModelError
+from stillthere.pretrained.telemetry import turn_off_telemetry
 
 FILES = ("config.json", "model.safetensors")
+REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+}
+"""The default models are pinned, so that a change on the hub changes no result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +55,16 @@ def locate(model: str | Path, example: str, flag: str) -> Weights:
 
 
 def _from_hub(name: str, flag: str) -> Path:
+    turn_off_telemetry()
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
+    revision = REVISIONS.get(name)
     try:
         # The cache comes first, so that a machine with no network never waits on one.
-        cached = [try_to_load_from_cache(name, file) for file in FILES]
+        cached = [try_to_load_from_cache(name, file, revision=revision) for file in FILES]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        return Path(snapshot_download(name, allow_patterns=list(FILES)))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
     except Exception as error:  # the hub's client raises its own, httpx's and the system's errors
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise ModelError(

@@ -61,8 +61,9 @@ def _new_tracker(weights: Path | None) -> Any:
         return _dasiamrpn(weights)
     if not hasattr(cv2, "TrackerCSRT"):
         raise ModelError(
-            "This OpenCV has no CSRT, so another OpenCV wheel has replaced the contrib one.\n"
-            "Uninstall them all, then install opencv-contrib-python-headless."
+            "The CSRT baseline needs a contrib build of OpenCV.\n"
+            "Run: pip install --force-reinstall --no-deps opencv-contrib-python "
+            "(on a server, opencv-contrib-python-headless)."
         )
     return cv2.TrackerCSRT.create()
 

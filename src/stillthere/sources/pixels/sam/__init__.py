@@ -1,1 +1,1 @@
-"""SAM 2.1, cut into four small graphs that run on crops."""
+"""SAM 2.1, cut into small graphs that run on crops."""

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import logging
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from stillthere.core.errors import ModelError
-from stillthere.pretrained.runtime import onnx_session, pick_device, weight_bits
+from stillthere.core.installation import require_torch_extra
+from stillthere.pretrained.runtime import Session, pick_device
 from stillthere.pretrained.weights import Weights
-from stillthere.sources.pixels.sam.shapes import FOLLOW_SIDE, GRAPH_VERSION, GRAPHS
-
-log = logging.getLogger("stillthere")
+from stillthere.sources.pixels.sam.converting import converted
+from stillthere.sources.pixels.sam.shapes import GRAPHS, UNSTEADY_GRAPHS
 
 
 class Engine(Protocol):
@@ -42,7 +37,9 @@ class OnnxEngine:
         folder = converted(weights)
         try:
             self._sessions = {
-                (name, side): onnx_session(str(folder / f"{name}-{side}.onnx"))
+                (name, side): Session(
+                    str(folder / f"{name}-{side}.onnx"), shares_cores=name not in UNSTEADY_GRAPHS
+                )
                 for side, names in GRAPHS.items()
                 for name in names
             }
@@ -54,7 +51,7 @@ class OnnxEngine:
 
     def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         feed = {f"input{index}": value for index, value in enumerate(inputs)}
-        return self._sessions[graph, side].run(None, feed)
+        return self._sessions[graph, side].run(feed)
 
     def run_batch(
         self, graph: str, side: int, shared: Sequence[NDArray[Any]], *batched: NDArray[Any]
@@ -63,43 +60,14 @@ class OnnxEngine:
         return [self.run(graph, side, *shared, *row) for row in zip(*batched, strict=True)]
 
 
-def converted(weights: Weights) -> Path:
-    """The folder of this model's ONNX graphs, made on first use."""
-    from huggingface_hub import cached_assets_path
-
-    bits = weight_bits()
-    key = f"{weights.revision}-{FOLLOW_SIDE}px-int{bits}-v{GRAPH_VERSION}"
-    folder = cached_assets_path("stillthere", "sam2", "onnx") / key
-    if folder.is_dir():
-        return folder
-    log.warning("Converting %s for this processor. This happens once.", weights.name)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        fresh = Path(scratch) / key
-        fresh.mkdir()
-        module = "stillthere.sources.pixels.sam.convert"
-        command = [sys.executable, "-m", module, str(weights.folder), str(fresh), str(bits)]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        if done.returncode:
-            reason = (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]
-            raise ModelError(
-                f"cannot load the model in {weights.folder}: {reason}\n"
-                "If its files are damaged, delete them and fetch them again."
-            )
-        try:
-            fresh.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # otherwise another process got there first
-                raise
-    return folder
-
-
 class TorchEngine:
     """The same graphs, not quantised, and in half precision on CUDA."""
 
     def __init__(self, weights: Weights, device: str) -> None:
+        require_torch_extra(f"--device {device}")
         import torch
 
-        from stillthere.sources.pixels.sam.graphs import PARTS, load_model
+        from stillthere.sources.pixels.sam.parts import PARTS, load_model
 
         self._device = torch.device(device)
         self._parts: dict[tuple[str, int], Any] = {}

@@ -1,7 +1,10 @@
 """The fixed shapes of the graphs."""
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 """Part of the cache key: raise it whenever a graph changes."""
+
+WEIGHT_PREFIX = "sam."
+"""A part holds the model under this name, which so begins the name of each weight in its graph."""
 
 MEMORY_AGES = (0, 4, 2, 1)
 """The age in frames that the model is told for each remembered view. 0 is the prompted one."""
@@ -19,5 +22,13 @@ PROMPT_SIDE = 448
 
 GRAPHS = {
     FOLLOW_SIDE: ("encode", "segment", "remember", "recall"),
-    PROMPT_SIDE: ("encode", "segment"),
+    PROMPT_SIDE: ("encode", "segment", "click"),
 }
+
+UNSTEADY_GRAPHS = ("recall",)
+"""Their last digits depend on the number of threads."""
+
+
+def blank_name(graph: str, side: int) -> str:
+    """The file of a graph without its weights."""
+    return f"{graph}-{side}.onnx.gz"

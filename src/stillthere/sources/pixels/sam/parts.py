@@ -27,12 +27,16 @@ def load_model(folder: Path, side: int) -> Any:
     config.vision_config.backbone_config.image_size = [side, side]
     config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, 16)]
     config.memory_attention_rope_feat_sizes = [side // 16] * 2
+    config.mask_decoder_config.dynamic_multimask_via_stability = False
     model: Any = Sam2VideoModel.from_pretrained(folder, config=config, attn_implementation="eager")
     return model.eval().requires_grad_(False)
 
 
 class Part(nn.Module):
     """A graph over the shared model, with an example of its inputs."""
+
+    ragged_inputs: tuple[int, ...] = ()
+    """The inputs that may have any number of rows."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -50,16 +54,22 @@ class Part(nn.Module):
         )
 
     def _decode(
-        self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
+        self,
+        fine: Tensor,
+        middle: Tensor,
+        coarse: Tensor,
+        points: Tensor,
+        labels: Tensor,
+        is_ambiguous: bool = True,
     ) -> tuple[Tensor, ...]:
-        """Three masks, the IoU expected of each, their pointers, and the logit of presence."""
+        """Three masks or one, the IoU expected of each, their pointers, the logit of presence."""
         sparse, dense = self.sam.prompt_encoder(points[None, None], labels[None, None], None, None)
         masks, ious, tokens, presence = self.sam.mask_decoder(
             image_embeddings=coarse,
             image_positional_embeddings=self.sam.get_image_wide_positional_embeddings(),
             sparse_prompt_embeddings=sparse,
             dense_prompt_embeddings=dense,
-            multimask_output=True,
+            multimask_output=is_ambiguous,
             high_resolution_features=[fine, middle],
         )
         return masks[0, 0], ious[0, 0], self.sam.object_pointer_proj(tokens[0, 0]), presence[0, 0]
@@ -93,6 +103,21 @@ class Segment(Part):
         return self._decode(fine, middle, coarse, points, labels)
 
 
+class Click(Segment):
+    """For any number of points: the mask that SAM gives for a clear prompt, and the usual three."""
+
+    ragged_inputs = (3, 4)
+
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
+    ) -> tuple[Tensor, ...]:
+        coarse = coarse + self.sam.no_memory_embedding.view(1, -1, 1, 1)
+        # ONNX Runtime merges what the two calls share, which is nearly all.
+        *one, presence = self._decode(fine, middle, coarse, points, labels, is_ambiguous=False)
+        *three, _ = self._decode(fine, middle, coarse, points, labels)
+        return (*map(torch.cat, zip(one, three, strict=True)), presence)
+
+
 class Remember(Part):
     """A view and the object's mask in it, as a memory."""
 
@@ -110,7 +135,8 @@ class Recall(Part):
     """Masks of the object that the memories show."""
 
     feature_places: Tensor
-    memory_places: Tensor
+    view_places: Tensor
+    pointer_ages: Tensor
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
@@ -119,16 +145,22 @@ class Recall(Part):
             shape = torch.Size((1, 1, self.grid, self.grid))
             return encoding(shape, torch.device("cpu"), torch.float32).flatten(2).permute(2, 0, 1)
 
-        spatial = places(model.memory_encoder.position_encoding)
-        # The prompted view has age 0, which SAM 2 keeps in the last row of the table.
-        views = [spatial + model.memory_temporal_positional_encoding[a - 1] for a in MEMORY_AGES]
         oldest = model.config.max_object_pointers_in_encoder - 1
         ages = torch.tensor([age or oldest for age in MEMORY_AGES]) / oldest
-        pointers = model.temporal_positional_encoding_projection_layer(
-            get_1d_sine_pe(ages, dim=model.hidden_dim)
-        ).repeat_interleave(model.hidden_dim // model.mem_dim, dim=0)
+        # A traced graph keeps its buffers, so none may depend on the weights.
         self.register_buffer("feature_places", places(model.vision_encoder.neck.position_encoding))
-        self.register_buffer("memory_places", torch.cat([*views, pointers[:, None]]))
+        self.register_buffer("view_places", places(model.memory_encoder.position_encoding))
+        self.register_buffer("pointer_ages", get_1d_sine_pe(ages, dim=model.hidden_dim))
+
+    def _memory_places(self) -> Tensor:
+        sam = self.sam
+        # The prompted view has age 0, which SAM 2 keeps in the last row of the table.
+        views = [
+            self.view_places + sam.memory_temporal_positional_encoding[a - 1] for a in MEMORY_AGES
+        ]
+        pointers = sam.temporal_positional_encoding_projection_layer(self.pointer_ages)
+        tokens = pointers.repeat(1, sam.hidden_dim // sam.mem_dim).reshape(-1, 1, sam.mem_dim)
+        return torch.cat([*views, tokens])
 
     def example(self) -> tuple[Tensor, ...]:
         count = len(MEMORY_AGES)
@@ -143,7 +175,7 @@ class Recall(Part):
             current_vision_features=coarse.flatten(2).permute(2, 0, 1),
             current_vision_position_embeddings=self.feature_places,
             memory=torch.cat([memories.reshape(-1, 1, width), pointers.reshape(-1, 1, width)]),
-            memory_posision_embeddings=self.memory_places,
+            memory_posision_embeddings=self._memory_places(),
             num_object_pointer_tokens=len(MEMORY_AGES) * self.sam.hidden_dim // width,
         )
         coarse = attended.reshape(self.grid**2, -1).T.reshape(1, -1, self.grid, self.grid)
@@ -154,6 +186,7 @@ class Recall(Part):
 PARTS: dict[str, type[Part]] = {
     "encode": Encode,
     "segment": Segment,
+    "click": Click,
     "remember": Remember,
     "recall": Recall,
 }
