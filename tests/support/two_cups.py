@@ -91,7 +91,7 @@ class _Source(toy.ColorSource):
             sightings = [sighting for sighting in sightings if sighting.id not in balls]
         return type(seen)(seen.index, seen.time, seen.size, tuple(sightings), seen.camera)
 
-    def outline(self, frame, prompt):
+    def outlines(self, frame, prompt):
         x, y = prompt.point or prompt.box.center
         box = self._box(frame, int(frame.image[int(y), int(x)].argmax()))
-        return box, [np.array([box[:2], (box.x2, box.y1), box[2:], (box.x1, box.y2)])]
+        return [(box, [np.array([box[:2], (box.x2, box.y1), box[2:], (box.x1, box.y2)])])]

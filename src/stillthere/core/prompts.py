@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from stillthere.core.boxes import Box
 
+Click = tuple[float, float, bool]
+"""x, y, and whether it is on the object."""
+
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
@@ -15,8 +18,8 @@ class Prompt:
     box: Box | None = None
     point: tuple[float, float] | None = None
     is_holder: bool = False
-    clicks: tuple[tuple[float, float, bool], ...] = ()
-    """Further clicks that refine the box or the point: x, y, and whether it is on the object."""
+    clicks: tuple[Click, ...] = ()
+    """Further clicks that refine the box or the point."""
 
 
 @dataclass(frozen=True, slots=True)

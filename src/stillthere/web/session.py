@@ -134,8 +134,8 @@ class Session:
         side = self.editor.project.settings.longest_side(self.video.size)
         frame = self.video.frame(index, longest_side=side)
         with self._outlining:
-            outline = getattr(self._previewer, "outline", None)
-            box, polygons = outline(frame, prompt) if outline else (prompt.box, [])
+            outlines = getattr(self._previewer, "outlines", None)
+            box, polygons = outlines(frame, prompt)[0] if outlines else (prompt.box, [])
         return {
             "box": box and [round(float(edge), 2) for edge in box],
             "polygons": [polygon.round(1).tolist() for polygon in polygons],

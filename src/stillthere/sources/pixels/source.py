@@ -20,10 +20,10 @@ from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.sources.pixels.camera import CameraWatch, rescaled
 from stillthere.sources.pixels.embedding import find_embedder_weights, open_embedder
-from stillthere.sources.pixels.masks import Pixels, resized, shrunk, size_of
+from stillthere.sources.pixels.masks import Mask, Pixels, resized, shrunk, size_of
 from stillthere.sources.pixels.migration import renamed, tracks_from_version_1
 from stillthere.sources.pixels.moment import Moment
-from stillthere.sources.pixels.prompts import framed, margins_of, segment_box, segment_point
+from stillthere.sources.pixels.prompts import Selector, framed, margins_of
 from stillthere.sources.pixels.pyramid import Pyramid
 from stillthere.sources.pixels.sam.engines import open_engine
 from stillthere.sources.pixels.sam.segmenter import Proposal, Segmenter
@@ -68,6 +68,7 @@ class PixelSource:
         self._camera, self._shots = CameraWatch(), ShotWatch()
         self._last_time: float | None = None
         self._clock_s = 0.0
+        self._preview: Selector | None = None
         for prompt in prompts:
             self.add(prompt)
 
@@ -96,9 +97,11 @@ class PixelSource:
         }
         self._tracks.step(moment, beliefs, is_cut, light)
         for prompt in self._prompts:
-            proposal = _segment(moment, frame, prompt)
+            proposal = _choices(Selector(moment), frame, prompt)[0]
             self._tracks.point_at(moment, prompt.id, proposal, prompt.is_holder)
-            drawn = prompt.box.scaled(across, down) if prompt.box else proposal.mask.box
+            # Clicks amend the box, so then the mask is all that is meant.
+            box = None if prompt.clicks else prompt.box
+            drawn = box.scaled(across, down) if box else proposal.mask.box
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts = []
         sightings = tuple(
@@ -108,18 +111,20 @@ class PixelSource:
         camera = rescaled(camera, 1 / across)
         return FrameSightings(frame.index, frame.time, frame.size, sightings, camera, is_cut)
 
-    def outline(self, frame: Frame, prompt: Prompt) -> tuple[Box, list[Pixels]]:
-        """What a prompt would select: its box, and its outline as polygons."""
-        moment = self._moment(Pyramid(_shrunk(frame.image)), 0.0, STILL_CAMERA)
-        mask, shrinkage = _segment(moment, frame, prompt).mask, np.array(_shrinkage(moment, frame))
-        contours, _ = cv2.findContours(
-            mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )
-        corner = np.array([mask.x, mask.y]) + 0.5
-        polygons = [
-            (cv2.approxPolyDP(line, 0.7, True)[:, 0] + corner) / shrinkage for line in contours
+    def outlines(self, frame: Frame, prompt: Prompt) -> list[tuple[Box, list[Pixels]]]:
+        """What a prompt may mean, each as a box and polygons. Tracking takes the first.
+
+        To have it take another, give that one's box with the same point and clicks.
+        """
+        image = _shrunk(frame.image)
+        if self._preview is None or not np.array_equal(self._preview.moment.image, image):
+            self._preview = Selector(self._moment(Pyramid(image), 0.0, STILL_CAMERA))
+        shrinkage = np.array(_shrinkage(self._preview.moment, frame))
+        masks = (proposal.mask for proposal in _choices(self._preview, frame, prompt))
+        return [
+            (mask.box.scaled(*(1 / shrinkage).tolist()), [p / shrinkage for p in _polygons(mask)])
+            for mask in masks
         ]
-        return mask.box.scaled(*(1 / shrinkage).tolist()), polygons
 
     def snapshot(self) -> Snapshot:
         return {
@@ -187,10 +192,24 @@ def _shrinkage(moment: Moment, frame: Frame) -> tuple[float, float]:
     return moment.size.width / frame.size.width, moment.size.height / frame.size.height
 
 
-def _segment(moment: Moment, frame: Frame, prompt: Prompt) -> Proposal:
-    across, down = _shrinkage(moment, frame)
-    if prompt.box is not None:
-        return segment_box(moment, prompt.box.scaled(across, down).clipped(moment.size))
-    if prompt.point is None:
+def _choices(selector: Selector, frame: Frame, prompt: Prompt) -> list[Proposal]:
+    if prompt.box is None and prompt.point is None:
         raise InputError(f"object {prompt.id} has neither a box nor a point.\nGive one of them.")
-    return segment_point(moment, prompt.point[0] * across, prompt.point[1] * down)
+    size, (across, down) = selector.moment.size, _shrinkage(selector.moment, frame)
+    clicks = [(*prompt.point, True), *prompt.clicks] if prompt.point else prompt.clicks
+    for x, y, _ in clicks:
+        if not (0 <= x <= frame.size.width and 0 <= y <= frame.size.height):
+            raise InputError(
+                f"the click at {x:g},{y:g} lies outside the picture "
+                f"({frame.size.width}x{frame.size.height}).\nClick within it."
+            )
+    box = prompt.box and prompt.box.scaled(across, down).clipped(size)
+    return selector.choices(box, [(x * across, y * down, bool(on)) for x, y, on in clicks])
+
+
+def _polygons(mask: Mask) -> list[Pixels]:
+    contours, _ = cv2.findContours(
+        mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    corner = np.array([mask.x, mask.y]) + 0.5
+    return [cv2.approxPolyDP(line, 0.7, True)[:, 0] + corner for line in contours]

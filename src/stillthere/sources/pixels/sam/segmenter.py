@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 
 from stillthere.core.boxes import Box
+from stillthere.core.prompts import Click
 from stillthere.sources.pixels.masks import Mask, Pixels, crop
 from stillthere.sources.pixels.sam.engines import Engine
 from stillthere.sources.pixels.sam.shapes import FOLLOW_SIDE
 
 POINT_LABELS = np.array([1, -1], np.int32)
+"""With the one that the model adds, two padding points. SAM 2's own single one is no better."""
 CORNER_LABELS = np.array([2, 3], np.int32)
 SPECK_SHARE = 0.1
 """Islands smaller than this share of the largest one are noise."""
@@ -73,6 +75,15 @@ class Segmenter:
     def in_boxes(self, view: View, boxes: Sequence[Box]) -> list[list[Proposal]]:
         return self._prompt(view, np.reshape(boxes, (-1, 2, 2)), CORNER_LABELS)
 
+    def at_clicks(self, view: View, clicks: Sequence[Click], box: Box | None) -> list[Proposal]:
+        """Clicks that are outside the view are left out."""
+        clicks = [click for click in clicks if view.window.contains(*click[:2])]
+        corners = [box[:2], box[2:]] if box else []
+        points = _in_view(view, np.array([*corners, *(click[:2] for click in clicks)]))
+        labels = [*CORNER_LABELS[: len(corners)], *(is_on for *_, is_on in clicks)]
+        inputs = *view.features, points, np.array(labels, np.int32)
+        return _proposals(view, self._engine.run("click", view.side, *inputs))
+
     def recall(self, view: View, memories: Sequence[Memory]) -> list[Proposal]:
         """Find the remembered object. The prompted memory comes first, and the newest last."""
         features = np.stack([memory.features for memory in memories])
@@ -89,11 +100,15 @@ class Segmenter:
     def _prompt(self, view: View, prompts: Pixels, labels: Pixels) -> list[list[Proposal]]:
         if not prompts.size:
             return []
-        window = view.window
-        local = (prompts - window[:2]) * view.side / (window.width, window.height) - 0.5
-        batched = local.astype(np.float32), np.tile(labels, (len(prompts), 1))
+        batched = _in_view(view, prompts), np.tile(labels, (len(prompts), 1))
         answers = self._engine.run_batch("segment", view.side, view.features, *batched)
         return [_proposals(view, outputs) for outputs in answers]
+
+
+def _in_view(view: View, points: Pixels) -> Pixels:
+    window = view.window
+    local = (points - window[:2]) * view.side / (window.width, window.height) - 0.5
+    return local.astype(np.float32)
 
 
 def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
