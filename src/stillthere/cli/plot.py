@@ -53,9 +53,8 @@ def plot(
     rows = read_result(result)
     footage = find_video(rows, video, beside=result)
     output = output or result.parent / f"{result.stem}-{'plot' if kind == 'all' else kind}.png"
-    with claim(
-        [output], Origin.of(rows.meta), inputs=[result, footage and footage.path], force=force
-    ):
+    inputs = [result, *(footage.files if footage else ())]
+    with claim([output], Origin.of(rows.meta), inputs=inputs, force=force):
         rows.plot(
             output,
             kind=kind,

@@ -60,7 +60,7 @@ def review(
 
         sheet = sheet or result.parent / f"{result.stem}-review.png"
         figure = contact_sheet(rows, doubts[:top], footage)
-        save_figure(figure, sheet, rows, [result, footage.path], force)
+        save_figure(figure, sheet, rows, [result, *footage.files], force)
     print(_as_json(doubts[:top]) if as_json else _as_table(doubts, top or LISTED))
     if sheet:
         print("Wrote", sheet, file=sys.stderr)

@@ -25,6 +25,7 @@ from stillthere.core.outputs import AnyPath
 from stillthere.drawing.figures import Picture, as_floats, check_figure_path, literal, save_figure
 from stillthere.drawing.overlay import shortened
 from stillthere.drawing.style import COLORS
+from stillthere.results.descriptions import target_name
 from stillthere.results.events import find_spells, time_span, with_end_times
 from stillthere.results.footage import find_video
 from stillthere.results.places import Places, Regions
@@ -76,7 +77,7 @@ def plot(
     if "timeline" in panels:
         _timeline(panels["timeline"], result, places, names)
     if path is not None:
-        save_figure(figure, path, result, [footage and footage.path], force)
+        save_figure(figure, path, result, footage.files if footage else (), force)
     return figure
 
 
@@ -133,7 +134,7 @@ def _paths(axes: Axes, result: Result, places: Places, names: list[str], size: S
                 continue
             is_joined, is_hidden = latest.get(row.target) == row.frame - 1, row.state.is_hidden
             if way and not is_joined:
-                way.append((math.nan, math.nan, way[-1][2]))
+                way.append((math.nan, math.nan, False))
             if not is_joined or row.frame % stride == 0 or way[-1][2] != is_hidden:
                 way.append((*row.box.center, is_hidden))
             latest[row.target] = row.frame
@@ -142,7 +143,9 @@ def _paths(axes: Axes, result: Result, places: Places, names: list[str], size: S
         color = TARGET_COLORS[number % len(TARGET_COLORS)]
         if way:
             _way(axes, np.array(way), color)
-        handles.append(Line2D([], [], color=color, label=literal(f" {shortened(name)}")))
+        handles.append(
+            Line2D([], [], color=color, label=literal(f" {shortened(target_name(name))}"))
+        )
     key = [
         Line2D([], [], color="0.3", linestyle="--", label="hidden"),
         Line2D([], [], color="0.3", linestyle="", marker="o", label="start"),

@@ -10,11 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.formats.versions import check_stamp, stamp
-from stillthere.results.descriptions import describe, look_alikes
+from stillthere.results.descriptions import Describer
 
 VERSION = 1
 LEAST_PROBABILITY = 0.01
@@ -57,7 +56,7 @@ class Odds:
     """A look-alike that the holder overlaps."""
 
 
-def answers_on(frame: TrackedFrame, row: Row, size: Size | None) -> list[Answer]:
+def answers_on(frame: TrackedFrame, row: Row, words: Describer) -> list[Answer]:
     """Likeliest first. Where the reasoner weighed no others, the row's confidence stands in."""
     if not row.state.is_hidden:
         return []
@@ -65,10 +64,10 @@ def answers_on(frame: TrackedFrame, row: Row, size: Size | None) -> list[Answer]
     for holder in row.holders:
         chances.setdefault(holder, row.confidence)
     ranked = sorted(chances.items(), key=lambda pair: -round(pair[1], 3))
-    return [Answer(name, round(float(p), 3), describe(name, frame, size)) for name, p in ranked]
+    return [Answer(name, round(float(p), 3), words.describe(name, frame)) for name, p in ranked]
 
 
-def find_odds(frames: Iterable[TrackedFrame], size: Size | None) -> dict[str, list[Odds]]:
+def find_odds(frames: Iterable[TrackedFrame], words: Describer) -> dict[str, list[Odds]]:
     """Each target's stretches in order, for the frames that know more than a saved row does."""
     found: dict[str, list[Odds]] = {}
     absence_at: dict[str, int] = {}
@@ -79,7 +78,7 @@ def find_odds(frames: Iterable[TrackedFrame], size: Size | None) -> dict[str, li
             elif row.candidates or any(name in frame.holders for name in row.holders):
                 own = found.setdefault(row.target, [])
                 start = absence_at.setdefault(row.target, len(own))
-                now = _odds_on(frame, row, size)
+                now = _odds_on(frame, row, words)
                 if len(own) > start and _continues(own[-1], now):
                     own[-1] = replace(own[-1], last_frame=row.frame)
                     continue
@@ -89,14 +88,12 @@ def find_odds(frames: Iterable[TrackedFrame], size: Size | None) -> dict[str, li
     return found
 
 
-def _odds_on(frame: TrackedFrame, row: Row, size: Size | None) -> Odds:
-    holder = next(iter(row.holders), None)
-    rivals = look_alikes(holder, frame.holders) if holder else {}
-    crossing = (
-        n for n, box in rivals.items() if box.iou(frame.holders[str(holder)]) > CROSSING_IOU
-    )
-    answers = tuple(answers_on(frame, row, size)[:MOST_ANSWERS])
-    return Odds(row.frame, row.frame, holder, answers, next(crossing, None))
+def _odds_on(frame: TrackedFrame, row: Row, words: Describer) -> Odds:
+    holder = next(iter(row.holders), "")
+    rivals = words.look_alikes(holder, frame) if holder in frame.holders else {}
+    crossing = (n for n, box in rivals.items() if box.iou(frame.holders[holder]) > CROSSING_IOU)
+    answers = tuple(answers_on(frame, row, words)[:MOST_ANSWERS])
+    return Odds(row.frame, row.frame, holder or None, answers, next(crossing, None))
 
 
 def _continues(before: Odds, now: Odds) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from stillthere.core.boxes import Box
+from stillthere.core.boxes import Box, kept_within
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.regions import Region, Scale
@@ -80,7 +80,7 @@ class Places:
         is_within = row.box is not None and self.shelters[name].contains(*row.box.center)
         if row.state is State.CARRIED and not is_within:
             return row
-        box = row.box if is_within else before.box
+        box = row.box if is_within else kept_within(before.box, self.shelters[name].box, 1.0)
         return replace(row, box=box, state=State.CONTAINED, holders=(name,))
 
     def _entered(self, *boxes: Box | None) -> str | None:

@@ -24,6 +24,7 @@ from stillthere.formats.claims import Origin, claim
 from stillthere.formats.meta import find_meta, meta_path, meta_text, read_meta
 from stillthere.formats.rows import RecordWriter, format_of
 from stillthere.formats.sightings import StoredSightings, write_sightings
+from stillthere.results.descriptions import Describer
 from stillthere.results.events import (
     Event,
     Spell,
@@ -153,7 +154,12 @@ class Result:
     @cached_property
     def odds(self) -> dict[str, list[Odds]]:
         """By target, what may be hiding it on each stretch of frames: the saved form of `where`."""
-        return find_odds(self.frames, self.size) or odds_from_json(self.meta.get("odds"))
+        return find_odds(self.frames, self.describer) or odds_from_json(self.meta.get("odds"))
+
+    @cached_property
+    def describer(self) -> Describer:
+        """What puts holders into words: `describer.describe(name, frame)`."""
+        return Describer(self.frames, self.size)
 
     def save(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
         """Write it in the format that is named or that the suffix implies, with its .meta.json.

@@ -13,6 +13,7 @@ from stillthere.results.odds import Answer, odds_at, recalled
 from stillthere.results.signs import (
     RECENT_S,
     Sign,
+    signs_at_the_end,
     signs_between,
     signs_in_motion,
     signs_in_row,
@@ -66,7 +67,7 @@ def review(result: Result) -> list[Doubt]:
         if not own or not _follows(own[-1], first, row.time):
             own.append(_Run(first, row.time, row, row, sign))
         run = own[-1]
-        run.last = row
+        run.first_frame, run.last = min(run.first_frame, first), row
         if sign.severity > run.sign.severity:
             run.worst, run.sign = row, sign
         if sign.other:
@@ -106,6 +107,8 @@ def _signs(result: Result) -> Iterator[tuple[Row, Sign]]:
                 )
                 yield row, Sign("crossing", CROSSING_SEVERITY, reason)
         yield from ((recents[name][-1], sign) for name, sign in signs_between(frame.rows))
+    for recent in recents.values():
+        yield from ((recent[-1], sign) for sign in signs_at_the_end(recent))
 
 
 def _with(recent: deque[Row] | None, row: Row) -> deque[Row]:

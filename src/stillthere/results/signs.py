@@ -105,12 +105,27 @@ def signs_in_motion(recent: deque[Row]) -> Iterator[Sign]:
     if row.holders and before.holders and row.holders[0] != before.holders[0]:
         yield Sign("handed over", 0.3, "changed holders while hidden", before.frame)
     if row.state is not before.state:
-        changes = [b for a, b in pairwise(recent) if a.state is not b.state]
-        if len(changes) >= FLICKER_CHANGES:
-            states = sorted({each.state.value for each in changes})
-            is_grave = State.VISIBLE in states
-            reason = f"its state flickered ({', '.join(states)})"
-            yield Sign("flicker", 0.35 if is_grave else 0.1, reason, changes[0].frame)
+        yield from _flicker(recent)
+
+
+def _flicker(recent: deque[Row]) -> Iterator[Sign]:
+    """Many changes of state in a moment, or a state that lasted for one frame."""
+    changes = [now for before, now in pairwise(recent) if before.state is not now.state]
+    if len(changes) < FLICKER_CHANGES:
+        is_blink = len(recent) > 2 and recent[-3].state is recent[-1].state
+        changes = changes[-2:] if is_blink else []
+    if changes:
+        states = sorted({each.state.value for each in changes})
+        severity = 0.35 if State.VISIBLE in states else 0.1
+        reason = f"its state flickered ({', '.join(states)})"
+        yield Sign("flicker", severity, reason, changes[0].frame)
+
+
+def signs_at_the_end(recent: deque[Row]) -> Iterator[Sign]:
+    """One look at the end checks a whole absence that no reappearance has checked."""
+    if recent[-1].state.is_hidden:
+        since = next(row.frame for row in recent if row.state.is_hidden)
+        yield Sign("unseen", 0.2, "not seen again, so nothing confirms where it is", since)
 
 
 def _jump(recent: deque[Row], box: Box, last: Box) -> Iterator[Sign]:

@@ -48,4 +48,4 @@ def where(result: Result, target: str, index: int) -> list[Answer]:
     row = frame[target]
     is_saved_row = not (row.candidates or frame.holders)
     stored = recalled(result.odds.get(target, ()), row) if is_saved_row else []
-    return stored or answers_on(frame, row, result.size)
+    return stored or answers_on(frame, row, result.describer)
