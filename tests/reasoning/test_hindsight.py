@@ -46,6 +46,16 @@ def test_a_reveal_mends_a_swap(chance):
     assert worst_error(told, table) < 15
 
 
+def test_hindsight_weighs_every_holder_that_no_reveal_has_ruled_out():
+    table = swapped_cups(0.3)
+    last = table.now
+    unrevealed = dict(hindsight(table.frames)[last].candidates)
+    assert unrevealed == pytest.approx({CUP: 0.7, TWIN: 0.3}, abs=0.1)
+    revealed = hindsight(table.lift(TWIN).frames)[last]
+    holder, chance = revealed.candidates[0]
+    assert holder == TWIN and 0.7 < chance <= revealed.confidence + 1e-9
+
+
 def test_a_reveal_shows_that_the_ball_went_on_behind_the_screen():
     table = Table().put(BALL, 100).put(SCREEN, 400).slide(BALL, 600, 3)
     assert worst_error(hindsight(table.frames), table) < 3

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from stillthere.core.boxes import Box, Size
@@ -20,6 +19,7 @@ from stillthere.results.result import Result
 from stillthere.results.review import Doubt
 from stillthere.results.whereabouts import frame_at
 from stillthere.video import Video
+from stillthere.video.base import resized
 
 MOST_DOUBTS = 12
 TILE = Size(480, 320)
@@ -77,7 +77,7 @@ def _tile(image: Image, frame: TrackedFrame, view: Box) -> Image:
     zoom = min(TILE.width / view.width, TILE.height / view.height)
     size = Size(max(round(view.width * zoom), 1), max(round(view.height * zoom), 1))
     x1, y1, x2, y2 = map(int, view)
-    tile = cv2.resize(image[y1:y2, x1:x2], size, interpolation=cv2.INTER_AREA)
+    tile = resized(image[y1:y2, x1:x2].copy(), size)
     rows = tuple(replace(row, box=row.box and row.box.moved(-x1, -y1)) for row in frame.rows)
     holders = {name: box.moved(-x1, -y1) for name, box in frame.holders.items()}
     draw_overlay(

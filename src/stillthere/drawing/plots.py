@@ -69,7 +69,8 @@ def plot(
     footage = None if kind == "timeline" else find_video(result, video)
     size = result.size or (footage.size if footage else _extent(result))
     figure, panels = _layout(kind, size, len(names))
-    backdrop = footage and footage.frame(result.frames[0].index, longest_side=BACKDROP_PX).image
+    first = result.frames[0].index
+    backdrop = footage.frame(first, longest_side=BACKDROP_PX).image if footage else None
     for name, draw in (("path", _paths), ("heatmap", _heat)):
         if name in panels:
             _stage(panels[name], size, backdrop, places)
@@ -94,7 +95,7 @@ def _layout(kind: str, size: Size, lanes: int) -> tuple[Picture, dict[str, Axes]
     lanes_in = min(1.2 + 0.3 * lanes, 7.0)
     if kind == "all":
         figure = Picture(2.2 * PANEL_IN, stage_in + lanes_in)
-        top, foot = figure.subfigures(2, height_ratios=[stage_in, lanes_in])
+        top, foot = figure.subfigures(2, squeeze=False, height_ratios=[stage_in, lanes_in]).flat
         return figure, dict(zip(KINDS[1:], [*top.subplots(1, 2), foot.subplots()], strict=True))
     figure = Picture(9.0, lanes_in) if kind == "timeline" else Picture(PANEL_IN + 1, stage_in)
     return figure, {kind: figure.subplots()}

@@ -72,6 +72,7 @@ def _by_frame(table: BoxTable) -> dict[int, list[Label]]:
     is_one_each = len({(entry.frame, entry.label) for entry in entries}) == len(entries)
     by_frame: dict[int, list[Label]] = defaultdict(list)
     for entry in entries:
+        name: str | None
         if has_ids and entry.id is not None:
             name = table.name_of(entry.id)
         else:

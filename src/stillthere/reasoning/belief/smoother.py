@@ -74,7 +74,7 @@ class Smoother:
         self.cut()
         targets = self._filter.targets
         for stretch in self._closed:
-            for at, estimate in enumerate(self._retell(stretch), stretch.start):
+            for at, estimate in enumerate(map(_no_surer, self._retell(stretch)), stretch.start):
                 self._solved[stretch.id, at] = estimate
                 told = self._told.get(self._frames[at].index, ())
                 if stretch.id in targets and all(c.target != stretch.id for c in told):
@@ -261,6 +261,16 @@ class Smoother:
         rows = Smoother((stretch.id,), frames, corrections, traces_back=False).solve()
         told = [row[stretch.id] for row in rows[::-1][: len(stretch.live)]]
         return [e if e.holders or not e.box or stretch.is_guess else LOST for e in told]
+
+
+def _no_surer(estimate: Estimate) -> Estimate:
+    """Whatever doubt hindsight casts on a box, it casts on the holders that were weighed for it."""
+    chances = dict(estimate.candidates)
+    chosen = chances.get(estimate.holders[0], 0.0) if estimate.holders else 0.0
+    if chosen <= estimate.confidence:
+        return estimate
+    share = estimate.confidence / chosen
+    return replace(estimate, candidates=tuple((i, share * p) for i, p in estimate.candidates))
 
 
 def _likelihood(explanation: Loose | Held, truth: Estimate | None) -> float:
