@@ -32,7 +32,7 @@ def coverage(text: str, px: int) -> NDArray[np.float32]:
     for (font, run), left in zip(runs, lefts, strict=False):
         draw.text((float(left), round(BASELINE * px)), run, 255, font, anchor="ls")
     # Thin strokes fade in a compressed video, so they are made a little heavier.
-    return (np.asarray(canvas, np.float32) / 255) ** 0.7
+    return ((np.asarray(canvas) / 255) ** 0.7).astype(np.float32)
 
 
 @cache

@@ -15,7 +15,7 @@ from stillthere.video.base import ahead
 from stillthere.video.decoding import DECODER_LIMITS, usual_fps
 
 PACKETS_AHEAD = 512
-MEASURING_S = 0.5
+MEASURING_S = 0.25
 BURST_S = 0.01
 SHORTEST_STEP_S = 1e-4
 

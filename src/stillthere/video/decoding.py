@@ -6,7 +6,7 @@ import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import av
 import numpy as np
@@ -54,7 +54,7 @@ def open_file(path: Path, **options: str) -> InputContainer:
 
 def can_be_joined(container: InputContainer) -> bool:
     """Whether it is of a format, such as MPEG-TS, whose clock may jump."""
-    return bool(container.format.flags & FormatFlags.ts_discont.value)
+    return bool(container.format.flags & cast(int, FormatFlags.ts_discont.value))
 
 
 def pick_stream(container: InputContainer, name: object) -> av.VideoStream:
@@ -224,6 +224,7 @@ class Converter:
         if picture.width >= 2 * width and picture.format.name.startswith("yuv"):
             # Shrinking first and converting after takes half as long as both at once.
             picture = self._shrinker.reformat(picture, width, height, **how)
+        image: NDArray[Any]
         if self._depth and is_deep(picture):
             picture = self._reformatter.reformat(picture, width, height, _deep_form(picture), **how)
             grey_or_rgb = np.atleast_3d(self._depth.to_8_bits(picture.to_ndarray()))

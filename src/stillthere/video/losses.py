@@ -49,7 +49,8 @@ class Losses:
         self._holes: deque[Hole] = deque(maxlen=REORDERED_FRAMES)
         self._recent_gaps: deque[range] = deque(maxlen=REORDERED_FRAMES)
         self._undecoded: list[int] = []
-        self._failures = 0
+        self._backlog = 0
+        self._usual_backlog: int | None = None
         self._has_failed = False
         self._last_stamp: int | None = None
         self.is_uncounted = False
@@ -63,6 +64,7 @@ class Losses:
                     self._skipped_bytes += packet.pos - self._packet_end
                 self._packet_start = self._packet_end = packet.pos
             self._packet_end += packet.size
+        self._backlog += packet.stream_index == self._stream.index
         if packet.stream_index != self._stream.index or packet.pts is None:
             return
         if (previous := self._previous) is not None and previous.pts is not None:
@@ -77,7 +79,6 @@ class Losses:
 
     def note_failure(self) -> None:
         """The last packet could not be decoded. Those that lean on it may give nothing either."""
-        self._failures += 1
         self._has_failed = True
 
     def is_late(self, stamp: int | None) -> bool:
@@ -96,28 +97,39 @@ class Losses:
     def _between(
         self, last: int | None, stamp: int | None, times: Sequence[float]
     ) -> Sequence[int | None]:
-        failures, self._failures = self._failures, 0
         if stamp is None or last is None:
-            return [None] * failures if times else []
+            return [None] * self._packets_without_pictures()
         # In a sound file, too, some packets give no picture.
         suspects = self._undecoded if self._has_failed else []
         undecoded = sorted({each for each in suspects if last < each < stamp})
         self._undecoded = [each for each in self._undecoded[-STEPS_REMEMBERED:] if each > stamp]
-        if not (undecoded or self._holes) or not self._stream.time_base:
+        # Just after a loss, a picture may come out before the packets of earlier ones have gone in.
+        is_reordered = self._stream.codec_context.has_b_frames
+        is_upset = is_reordered and any(self._recent_gaps)
+        if not (undecoded or self._holes or is_upset) or not self._stream.time_base:
             return []
         step_s, is_steady = _usual_step(times, self._stated_step_s)
         step = step_s / float(self._stream.time_base)
         room = max(round((stamp - last) / step) - 1, 0)
-        margin = REORDERED_FRAMES * step if self._stream.codec_context.has_b_frames else 0
+        margin = REORDERED_FRAMES * step if is_reordered else 0
         holes = [h for h in self._holes if last < h.after + margin and stamp > h.before - margin]
-        if holes and room > len(undecoded):
+        if room > len(undecoded):
             # A damaged timestamp could otherwise ask for millions of frames.
             could_hold = 4 * sum(hole.size for hole in holes) / self._smallest_packet
-            if is_steady and room <= could_hold:
+            if is_steady and room <= max(could_hold, REORDERED_FRAMES if is_upset else 0):
                 return [round(last + (stamp - last) * n / (room + 1)) for n in range(1, room + 1)]
-            self.is_uncounted = True
+            self.is_uncounted = bool(holes)
         # An interlaced frame may be two packets.
         return undecoded[:room] if is_steady else undecoded
+
+    def _packets_without_pictures(self) -> int:
+        """For an AVI whose frames are reordered: it has no timestamps, but one packet a frame."""
+        self._backlog -= 1
+        if self._usual_backlog is None or not self._has_failed or self._format != "avi":
+            self._usual_backlog = self._backlog
+        lost = max(self._backlog - self._usual_backlog, 0)
+        self._backlog -= lost
+        return lost
 
     def _bytes_out_of_sync(self, previous: av.Packet, packet: av.Packet) -> int:
         if None in (previous.dts, packet.dts) or previous.pos is None or packet.pos is None:
