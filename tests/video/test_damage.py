@@ -41,7 +41,6 @@ def test_frames_after_damage_keep_their_numbers_and_times(tmp_path, monkeypatch,
     assert [number_on(frame) for frame in backwards[50:]] == list(range(50, 60))
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
 def test_so_do_reordered_frames_wherever_the_damage_falls(tmp_path, name):
     path = encode(tmp_path / name, g="10", **{"x264-params": "b-adapt=0:scenecut=0"})
@@ -50,7 +49,8 @@ def test_so_do_reordered_frames_wherever_the_damage_falls(tmp_path, name):
         length = len(whole) // 5
         path.write_bytes(whole[:start] + bytes(length) + whole[start + length :])
         video = open_video(path)
-        assert (video.count(), number_on(video.frame(55))) == (60, 55)
+        with pytest.warns(VideoWarning):
+            assert (video.count(), number_on(video.frame(55))) == (60, 55)
 
 
 @pytest.mark.parametrize("ticks", [UNEVEN, WITH_A_PAUSE])

@@ -8,6 +8,7 @@ import threading
 from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -35,7 +36,7 @@ from stillthere.video.depth import FEWEST_SAMPLES, Depth, sample_count
 from stillthere.video.digests import digest_of_file
 from stillthere.video.images import check_header
 from stillthere.video.losses import Losses
-from stillthere.video.probing import is_whole_riff, measured_fps
+from stillthere.video.probing import is_whole_riff, measured_fps, packet_stamps
 
 DECODER_DELAY_FRAMES = 8
 MOST_WARNINGS = 5
@@ -59,6 +60,7 @@ class VideoFile(Video):
         check_header(path)  # FFmpeg opens an image as a video, and decodes it to do so.
         self._forced_fps = fps
         self._options: dict[str, str] = {}
+        self._all_stamps = cache(partial(packet_stamps, path))
         self._lost: set[int] = set()
         self._times = array("d")
         self._key_frames = array("q")
@@ -90,8 +92,7 @@ class VideoFile(Video):
                 self._options = {"fflags": "+sortdts"}
             may_jump = can_be_joined(container)
         if may_jump and path.stat().st_size <= QUICKLY_COUNTED_BYTES:
-            with self._open() as (container, stream), suppress(av.FFmpegError, IndexError):
-                self.frame_count_hint = sum(packet.size > 0 for packet in container.demux(stream))
+            self.frame_count_hint = len(packet_stamps(path)) or self.frame_count_hint
         self._depth = Depth(map(deep_pixels, self._samples()), path) if is_deep(first) else None
 
     def count(self) -> int:
@@ -166,7 +167,7 @@ class VideoFile(Video):
                     container.seek(key_stamp, stream=stream)
                 except av.FFmpegError:
                     return False
-            losses = Losses(self.path, stream, self._own_fps)
+            losses = Losses(self.path, stream, self._own_fps, self._all_stamps)
             decoder = Decoder(container, stream, losses)
             index, damaged_at, previous = key, None, None
             for picture in decoder:

@@ -7,8 +7,9 @@ cannot be decoded, or if bytes that should hold packets hold none.
 from __future__ import annotations
 
 import statistics
+from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -33,9 +34,16 @@ class Hole(NamedTuple):
 
 
 class Losses:
-    """Watches one pass of a decoder."""
+    """Watches one pass of a decoder. `all_stamps` gives those of the whole file, in order."""
 
-    def __init__(self, path: Path, stream: av.VideoStream, fps: float) -> None:
+    def __init__(
+        self,
+        path: Path,
+        stream: av.VideoStream,
+        fps: float,
+        all_stamps: Callable[[], Sequence[int]],
+    ) -> None:
+        self._all_stamps = all_stamps
         self._path = path
         self._stream = stream
         self._stated_step_s = 1 / fps
@@ -47,8 +55,7 @@ class Losses:
         self._previous: av.Packet | None = None
         self._smallest_packet = 2**31
         self._holes: deque[Hole] = deque(maxlen=REORDERED_FRAMES)
-        self._recent_gaps: deque[range] = deque(maxlen=REORDERED_FRAMES)
-        self._undecoded: list[int] = []
+        self._recent_gaps: deque[range] = deque(maxlen=STEPS_REMEMBERED)
         self._backlog = 0
         self._usual_backlog: int | None = None
         self._has_failed = False
@@ -74,8 +81,6 @@ class Losses:
                 self._holes.append(Hole(previous.pts, packet.pts, self._skipped_bytes))
         self._previous, self._skipped_bytes = packet, 0
         self._smallest_packet = min(self._smallest_packet, packet.size)
-        if not packet.is_discard:
-            self._undecoded.append(packet.pts)
 
     def note_failure(self) -> None:
         """The last packet could not be decoded. Those that lean on it may give nothing either."""
@@ -99,26 +104,24 @@ class Losses:
     ) -> Sequence[int | None]:
         if stamp is None or last is None:
             return [None] * self._packets_without_pictures()
-        # In a sound file, too, some packets give no picture.
-        suspects = self._undecoded if self._has_failed else []
-        undecoded = sorted({each for each in suspects if last < each < stamp})
-        self._undecoded = [each for each in self._undecoded[-STEPS_REMEMBERED:] if each > stamp]
-        # Just after a loss, a picture may come out before the packets of earlier ones have gone in.
-        is_reordered = self._stream.codec_context.has_b_frames
-        is_upset = is_reordered and any(self._recent_gaps)
-        if not (undecoded or self._holes or is_upset) or not self._stream.time_base:
+        if not (self._has_failed or self._holes) or not self._stream.time_base:
             return []
         step_s, is_steady = _usual_step(times, self._stated_step_s)
         step = step_s / float(self._stream.time_base)
         room = max(round((stamp - last) / step) - 1, 0)
-        margin = REORDERED_FRAMES * step if is_reordered else 0
+        if is_steady and not room:
+            return []
+        # Until something fails, a packet with no picture is no loss: healthy files have them too.
+        stamps = self._all_stamps() if self._has_failed else []
+        undecoded = stamps[bisect_right(stamps, last) : bisect_left(stamps, stamp)]
+        margin = REORDERED_FRAMES * step if self._stream.codec_context.has_b_frames else 0
         holes = [h for h in self._holes if last < h.after + margin and stamp > h.before - margin]
-        if room > len(undecoded):
+        if holes and room > len(undecoded):
             # A damaged timestamp could otherwise ask for millions of frames.
             could_hold = 4 * sum(hole.size for hole in holes) / self._smallest_packet
-            if is_steady and room <= max(could_hold, REORDERED_FRAMES if is_upset else 0):
+            if is_steady and room <= could_hold:
                 return [round(last + (stamp - last) * n / (room + 1)) for n in range(1, room + 1)]
-            self.is_uncounted = bool(holes)
+            self.is_uncounted = True
         # An interlaced frame may be two packets.
         return undecoded[:room] if is_steady else undecoded
 

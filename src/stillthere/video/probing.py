@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from stillthere.video.decoding import usual_fps
+from stillthere.video.decoding import open_file, pick_stream, usual_fps
 
 
 def is_whole_riff(path: Path) -> bool:
@@ -20,6 +20,16 @@ def is_whole_riff(path: Path) -> bool:
         while (header := file.read(8)).startswith(b"RIFF"):
             end = file.seek(end + 8 + int.from_bytes(header[4:], "little"))
     return end == path.stat().st_size
+
+
+def packet_stamps(path: Path) -> list[int]:
+    """The timestamps of all the pictures, in order. It reads the file, and decodes nothing."""
+    stamps: list[int] = []
+    with open_file(path) as container, suppress(av.FFmpegError, IndexError):
+        for packet in container.demux(pick_stream(container, path)):
+            if packet.size and packet.pts is not None and not packet.is_discard:
+                stamps.append(packet.pts)
+    return sorted(stamps)
 
 
 def measured_fps(container: InputContainer, stream: av.VideoStream) -> float:
