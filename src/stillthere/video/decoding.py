@@ -33,6 +33,8 @@ LONGEST_PAUSE_S = 10.0
 """As in the ffmpeg program: in a format made to be joined, a longer one is a jump of the clock."""
 ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
 """For `reformat`, which has no threads in earlier versions of PyAV."""
+HEVC_THREADS_HANG = av.library_versions["libavcodec"] < (61, 19, 101)
+"""They can deadlock before FFmpeg 7.1.1, and the first wheels of PyAV 14 have 7.1.0."""
 
 
 def open_file(path: Path, **options: str) -> InputContainer:
@@ -66,6 +68,8 @@ def pick_stream(container: InputContainer, name: object) -> av.VideoStream:
         if stream.codec_context.name not in TEXT_CODECS:
             check_size(Size(stream.codec_context.width, stream.codec_context.height), name)
             stream.codec_context.options.update(DECODER_LIMITS)
+            if stream.codec_context.name == "hevc" and HEVC_THREADS_HANG:
+                stream.codec_context.thread_count = 1
             return stream
     raise InputError(
         f"{name} is not a video: it holds no pictures that can be decoded.\n"
