@@ -149,7 +149,7 @@ class User:
         start = time.monotonic()
         self.python(FETCH)
         fetched = time.monotonic()
-        done = self.run("track frames --box 300,200,360,260 -o rows.csv")
+        done = self.run("track frames --fps 30 --box 300,200,360,260 -o rows.csv")
         wait_s = time.monotonic() - fetched
         is_first = done.returncode == 0 and "Converting" in done.stderr
         require(is_first, "the first run converts the model, and tracks", done.stderr)
@@ -164,7 +164,7 @@ class User:
         """OpenCV is made to ask for a libGL that no machine has, which is how a server fails it."""
         for path in (self.folder / "env").glob("lib/*/site-packages/*cv*/*.so*"):
             path.write_bytes(path.read_bytes().replace(b"libGL.so.1\0", b"libNO.so.1\0"))
-        words = "track frames --box 300,200,360,260 -o on-a-server.csv"
+        words = "track frames --fps 30 --box 300,200,360,260 -o on-a-server.csv"
         done = self.run(words)
         mend = re.search(r"^Run: pip (.*)", done.stderr, re.MULTILINE)
         require(mend and "Traceback" not in done.stderr, "a server is told the mend", done.stderr)
