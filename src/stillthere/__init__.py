@@ -25,10 +25,7 @@ if TYPE_CHECKING:
     from stillthere.results.review import Doubt
     from stillthere.results.scoring import Score
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
-    from stillthere.tracking.from_boxes import track_detections
-    from stillthere.tracking.projects.running import track_project
-    from stillthere.tracking.run import track
-    from stillthere.tracking.stored import reason
+    from stillthere.tracking.functions import reason, track, track_detections, track_project
     from stillthere.tracking.tracker import Tracker
     from stillthere.video.opening import open_video
 
@@ -93,12 +90,12 @@ _HOMES = {
     "load_detector": "detection.loading",
     "open_video": "video.opening",
     "read_result": "results.result",
-    "reason": "tracking.stored",
+    "reason": "tracking.functions",
     "render": "drawing.rendering",
     "teach": "detection.teaching",
-    "track": "tracking.run",
-    "track_detections": "tracking.from_boxes",
-    "track_project": "tracking.projects.running",
+    "track": "tracking.functions",
+    "track_detections": "tracking.functions",
+    "track_project": "tracking.functions",
 }
 
 

@@ -1,15 +1,17 @@
 from pathlib import Path
 
 import pytest
-from support import batches, toy
+from support import batches, shaky_game, toy
 from support.batches import KILLED_ALWAYS, KILLED_ONCE, RAISES, statuses, summary
 from support.command import run
 
 import stillthere
 from stillthere.batch import running, video_job
 from stillthere.batch.listing import list_videos
-from stillthere.tracking import detector_source, workspace
-from stillthere.tracking.loop import Settings
+from stillthere.sources import detector
+from stillthere.sources.settings import Settings
+from stillthere.tracking import checkpoint
+from stillthere.tracking.project import Project
 
 
 @pytest.fixture
@@ -75,11 +77,11 @@ def test_a_long_video_goes_on_from_its_checkpoint(night, monkeypatch):
                 raise MemoryError
             return super().observe(frame, believed)
 
-    monkeypatch.setattr(workspace, "CHECKPOINT_EVERY_S", 0)
-    monkeypatch.setattr(workspace, "WORTH_KEEPING_S", 0)
+    monkeypatch.setattr(checkpoint, "CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(checkpoint, "WORTH_KEEPING_S", 0)
     night.list(a="ball")
-    (entry,) = list_videos(Path("boxes.csv"), has_detector=False, has_fps=False)
-    recipe = video_job.Recipe(night.folder, Settings(source=Stumbling))
+    (entry,) = list_videos(Path("boxes.csv"), has_targets=False, has_fps=False)
+    recipe = video_job.Recipe(night.folder, Project(settings=Settings(source=Stumbling)))
     assert video_job.track_video(recipe, entry).status == "failed"
     assert video_job.track_video(recipe, entry).frames == toy.LENGTH
     assert seen[:4] == [0, 1, 1, 2]
@@ -87,9 +89,10 @@ def test_a_long_video_goes_on_from_its_checkpoint(night, monkeypatch):
 
 def test_a_process_loads_a_detector_once(tmp_path, monkeypatch):
     loads = []
-    monkeypatch.setattr(detector_source.DetectorSetup, "of", lambda *args: loads.append(args))
+    taught = shaky_game.ColorDetector()
+    monkeypatch.setattr(detector, "as_detector", lambda *args: loads.append(args) or taught)
     for _ in range(3):
-        video_job.DetectorChoice(tmp_path / "cups.safetensors", ("ball",)).setup()
+        detector.DetectorSetup(Settings(detector=tmp_path / "cups.safetensors", classes=("ball",)))
     assert len(loads) == 1
 
 
@@ -101,7 +104,6 @@ def test_a_process_loads_a_detector_once(tmp_path, monkeypatch):
         (["none.csv"], "does not exist"),
         (["notes", "--detector", "x"], "has no videos"),
         ([".", "--detector", "x"], "x does not exist"),
-        (["boxes.csv", "--detector", "x"], "one or the other"),
         (["boxes.csv", "--target", "ball"], "needs --detector"),
         (["boxes.csv", "--model", "guess"], "guess"),
         (["boxes.csv", "-o", "."], "would overwrite an input"),

@@ -101,7 +101,7 @@ def test_a_video_gives_times_and_size_and_can_be_drawn_on(mouse):
     ("flags", "message"),
     [
         ([], "frame rate"),
-        (["--fps", "0"], "positive"),
+        (["--fps", "0"], "above 0"),
         (["--fps", "30", "-o", "mouse.csv"], "overwrite an input"),
         (["--fps", "30", "--size", "big"], "1920x1080"),
         (["--fps", "30", "--box", "1,2,3,4"], "--box does not go with"),

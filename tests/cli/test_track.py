@@ -186,7 +186,7 @@ def test_a_bad_file_is_refused_before_the_model_loads(bad_files, monkeypatch, na
         ("--point 5,5 " * 101, "past the limit"),
         ("--point 5,5 --holder nest=500,0,600,9", "--holder 500,0,600,9 lies outside"),
         ("--point 5,5 --frame 80", "Frame 80 is past the end"),
-        ("--point 5,5 --frame -1", "before the start"),
+        ("--point 5,5 --frame -1", "from 0 up"),
         ("--point 5,5 --frame 9 --end 9", "leaves nothing to track"),
         ("--point 5,5 --fps 0", "not a frame rate"),
         ("--point 5,5 --model oracle", "oracle"),

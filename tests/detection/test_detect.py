@@ -12,7 +12,9 @@ from support.shapes import SIZE, box_of, draw, hurry, write_video
 
 import stillthere
 from stillthere import Box, InputError, State
-from stillthere.tracking.detector_source import DetectorSetup
+from stillthere.core.prompts import Prompt
+from stillthere.sources import setup_for
+from stillthere.sources.settings import Settings
 
 ELSEWHERE = ("cone", 45, 90), ("ball", 110, 40), ("ball", 160, 110)
 
@@ -121,10 +123,11 @@ def test_of_two_alike_the_target_stays_with_its_own(taught, tmp_path):
 
 
 def test_a_restored_source_keeps_the_ids_of_what_is_in_view(taught):
-    setup, video = DetectorSetup.of(taught.path, "ball"), stillthere.open_video(taught.video)
-    first, second = setup((), 50), setup((), 2)
+    setup = setup_for(Settings(detector=taught.path, classes=("ball",)))
+    video = stillthere.open_video(taught.video)
+    first, second = setup.make([Prompt(1)], 50), setup.make([Prompt(1)], 2)
     before = first.observe(video.frame(0), {})
-    second.restore(json.loads(json.dumps(first.snapshot())))
+    second.restore(first.snapshot())
     after = second.observe(video.frame(1), {})
     assert {each.id for each in before.sightings} == {1, 50, 51}
     assert all(after.find(each.id).box.iou(each.box) > 0.9 for each in before.sightings)

@@ -34,8 +34,8 @@ from stillthere.cli import app
 from stillthere.core.boxes import Size
 from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
-from stillthere.tracking.projects import file as project_file
-from stillthere.tracking.projects.project import Project
+from stillthere.tracking import project_file
+from stillthere.tracking.project import Project
 
 NOT_RUN = {
     r"stillthere (train|report)\b": "it takes hours, or reads what does",
@@ -209,7 +209,7 @@ class Reader:
 def check_json(text):
     if '"stillthere-project"' in text:
         document = project_file.parse_document(text.encode(), Path("the example"))
-        project_file.with_inputs(Project(Path(), ""), document, Size(1280, 720), "the example")
+        project_file.with_inputs(Project(), document, "the example").within(Size(1280, 720))
     elif "…" not in text:
         json.loads(text if text.startswith(("{\n", "[")) else text.splitlines()[0])
 

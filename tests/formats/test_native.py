@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from stillthere import Box, InputError, Result, Row, State, TrackedFrame, read_result
 from stillthere.core.boxes import Size
 from stillthere.core.camera import CameraMotion
+from stillthere.core.questions import Question, StoredSightings
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.sightings import read_sightings, write_sightings
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
@@ -115,23 +116,25 @@ def test_a_bad_result_names_the_line_and_the_cause(tmp_path, text, cause):
 @quick
 @given(forwards=st.lists(seen_frames, max_size=2), backwards=st.lists(seen_frames, max_size=1))
 def test_sightings_come_back_to_the_last_digit(folder, forwards, backwards):
-    write_sightings(folder / "s.jsonl", forwards, targets=[1], names={1: "é"}, backwards=backwards)
+    write_sightings(
+        folder / "s.jsonl", StoredSightings(forwards, backwards, Question((1,), {1: "é"}))
+    )
     back = read_sightings(folder / "s.jsonl")
     assert (back.frames, back.backwards) == (forwards, backwards)
-    assert (back.targets, back.names) == ((1,), {1: "é"})
+    assert (back.question.targets, back.question.names) == ((1,), {1: "é"})
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version":2', '"version":3', "Upgrade"),
+        ('"version":3', '"version":4', "Upgrade"),
         ("stillthere-sightings", "other", "not a stillthere sightings file"),
         ('"time":0.0', '"time":null', "line 2"),
     ],
 )
 def test_bad_sightings_are_refused(tmp_path, old, new, cause):
     path = tmp_path / "s.jsonl"
-    write_sightings(path, [FrameSightings(0, 0.0, Size(64, 48))])
+    write_sightings(path, StoredSightings([FrameSightings(0, 0.0, Size(64, 48))]))
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         read_sightings(path)

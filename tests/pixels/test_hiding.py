@@ -11,8 +11,8 @@ from stillthere.core.estimates import Estimate
 from stillthere.simulation.hiding import hiding_scene
 from stillthere.simulation.scoring import score_hiding
 from stillthere.simulation.stories import behind_screen
-from stillthere.tracking.loop import Settings
-from stillthere.tracking.pointing import Pointing
+from stillthere.tracking.footage import Footage
+from stillthere.tracking.project import Project
 from stillthere.tracking.revisiting import revisited
 from stillthere.video import VideoWriter
 
@@ -45,13 +45,7 @@ def test_a_second_look_finds_the_frames_on_which_the_target_was_overlooked(tmp_p
             writer.write(image)
     result, missed = stillthere.track(path, game.first_box, live=True), range(3, 9)
     seen = [replace(f, sightings=()) if f.index in missed else f for f in result.sightings.frames]
-    lost = {"box": None, "state": State.LOST}
-    live = [
-        replace(f, rows=(replace(f.rows[0], **lost),)) if f.index in missed else f
-        for f in result.frames
-    ]
-    video, pointing = stillthere.open_video(path), Pointing.of(game.first_box)
-    again = revisited(video, seen, live, pointing, Settings(), free_id=2)
+    again = revisited(Footage(Project(path)), seen, result.sightings.question, free_id=2)
     assert [frame.index for frame in again if frame.revisited] == list(missed)
     assert all(again[n].revisited[0].box.iou(game.truth[n].box) > 0.7 for n in missed)
 

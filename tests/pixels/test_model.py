@@ -5,10 +5,10 @@ import pytest
 
 from stillthere import Box, InputError, ModelError
 from stillthere.simulation.stories import behind_screen
-from stillthere.sources.pixels import PixelSource
 from stillthere.sources.pixels.sam.engines import TorchEngine, open_engine
 from stillthere.sources.pixels.sam.segmenter import Segmenter
 from stillthere.sources.pixels.sam.weights import find_weights
+from stillthere.sources.pixels.source import PixelSource
 
 
 def test_the_int8_graphs_agree_with_the_pytorch_ones_that_gpus_run():

@@ -61,8 +61,10 @@ class Night:
 
 
 def _run_with(source, run_batch, recipe, *args, **options):
-    settings = replace(recipe.settings, source=source)
-    return run_batch(replace(recipe, settings=settings), *args, **options)
+    if recipe.project.settings.detector is None:
+        settings = replace(recipe.project.settings, source=source)
+        recipe = replace(recipe, project=replace(recipe.project, settings=settings))
+    return run_batch(recipe, *args, **options)
 
 
 def summary(folder="results"):
@@ -76,4 +78,6 @@ def statuses(folder="results"):
 
 def rows(folder):
     files = Path(folder).glob("*.csv")
-    return {file.name: file.read_bytes() for file in files if file.name != "summary.csv"}
+    return {
+        file.name: file.read_bytes() for file in files if file.stem not in ("summary", "measures")
+    }

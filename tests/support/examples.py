@@ -15,8 +15,9 @@ import stillthere
 from stillthere.research.splits import Split
 from stillthere.simulation.cater import WorldSettings, draw_world
 from stillthere.simulation.rendering import render
-from stillthere.tracking.projects.file import project_text
-from stillthere.tracking.projects.project import Project, Thing
+from stillthere.tracking.marks import Mark
+from stillthere.tracking.project import Project
+from stillthere.tracking.project_file import project_text
 from stillthere.video import VideoWriter
 
 CHECKOUT = Path(__file__).parents[2]
@@ -105,8 +106,8 @@ class Props:
     def _project(self, path):
         video = Path(path.name.removesuffix(".stillthere.json"))
         self.provide([video.name])
-        ball = Thing(1, "ball", "target", 0, stillthere.Box(*TOY_BALL), None)
-        project = Project(video, stillthere.open_video(video).fingerprint(), things=(ball,))
+        ball = Mark(1, "ball", "target", 0, stillthere.Box(*TOY_BALL), None)
+        project = Project(video, (ball,))
         path.write_text(project_text(project, path))
 
     def _batch_table(self, path):

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+import stillthere.sources
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import STILL_CAMERA
+from stillthere.core.seam import SteerableSource
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.sources import SOURCES
+from stillthere.sources.setup import Setup
 from stillthere.video import VideoWriter
 
 SIZE = Size(160, 120)
@@ -49,7 +53,7 @@ def write_video(path, length=LENGTH):
     return path
 
 
-class ColorSource:
+class ColorSource(SteerableSource):
     """Follows the colours that are pointed at, and finds the blue cup by itself."""
 
     def __init__(self, prompts, first_free_id):
@@ -61,6 +65,14 @@ class ColorSource:
 
     def add(self, prompt):
         self.prompts.append(prompt)
+        self.next_id = max(self.next_id, prompt.id + 1)
+
+    def remove(self, object_id):
+        self.channels = [entry for entry in self.channels if entry[0] != object_id]
+
+    def correct(self, prompt, is_covered):
+        if not is_covered:
+            self.add(prompt)
 
     def observe(self, frame, believed):
         for prompt in self.prompts:
@@ -99,9 +111,14 @@ class ColorSource:
         return Box(float(xs.min()), float(ys.min()), float(xs.max() + 1), float(ys.max() + 1))
 
 
+class ColorSetup(Setup):
+    source = ColorSource
+
+    def make(self, prompts, first_free_id):
+        return self.source(prompts, first_free_id)
+
+
 def stand_in(setattr, source=ColorSource):
     """Have the command use `source` where it would load the model."""
-    from stillthere.tracking.loop import Settings
-
-    setattr(Settings, "make_source", lambda own, *args: (own.source or source)(*args))
-    setattr(Settings, "longest_side", lambda own, _: getattr(own.source, "longest_side", None))
+    setattr(ColorSetup, "source", staticmethod(source))
+    setattr(stillthere.sources, "SOURCES", SOURCES | {"pixels": "support.toy:ColorSetup"})

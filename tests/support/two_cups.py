@@ -8,7 +8,7 @@ from support import toy
 from stillthere import open_video
 from stillthere.core.boxes import Box
 from stillthere.core.sightings import Sighting
-from stillthere.tracking.projects.file import SUFFIX
+from stillthere.tracking.project_file import SUFFIX
 from stillthere.video import VideoWriter
 
 BALL = {"id": 1, "name": "ball", "role": "target", "frame": 0, "box": list(toy.BALL)}

@@ -8,7 +8,7 @@ from support.two_cups import BALL, HIDDEN, Eyes, green_cup_box, said, write_proj
 
 import stillthere
 from stillthere import InputError, track_project
-from stillthere.tracking import solving
+from stillthere.reasoning.solver import hindsight
 
 BLUE, GREEN = ("2",), ("3",)
 
@@ -142,7 +142,7 @@ def test_a_correction_can_name_a_shelter(video):
 
 
 def test_solving_in_windows_keeps_a_correction(video, monkeypatch):
-    monkeypatch.setattr(solving, "WINDOW_FRAMES", 10)
+    monkeypatch.setattr(hindsight, "WINDOW_FRAMES", 10)
     rows = ball_rows(video, Eyes(), corrections=[said(40, "in", green_cup_box(40))])
     assert [row.frame for row in rows] == list(range(toy.LENGTH))
     assert {rows[at].holders for at in HIDDEN} == {GREEN}
@@ -160,7 +160,8 @@ def test_the_command_runs_a_moved_project_with_its_corrections(video, tmp_path, 
     assert stillthere.read_result("game.csv").frames[30]["ball"].holders == GREEN
     assert stillthere.open_video("drawn.mp4").count() == toy.LENGTH
     assert "overwrite an input" in run("track", moved / path.name, "-o", moved / path.name).err
-    assert "--live does not go with a project" in run("track", moved / path.name, "--live").err
+    assert run("track", moved / path.name, "--live", "--end", 50).code == 0
+    assert stillthere.read_result("game.csv").frames[-1]["ball"].holders == GREEN
 
 
 def test_damaged_sightings_are_made_again(video):
@@ -174,12 +175,14 @@ def test_damaged_sightings_are_made_again(video):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "version 2 of the project format"),
+        ({"version": 3}, "version 3 of the project format"),
         ({"format": "coco"}, "not a stillthere project"),
         ({"video": {"path": "game.mp4", "fingerprint": "0"}}, "another video"),
         ({"video": {"path": "lost.mp4", "fingerprint": "0"}}, "lost.mp4, which is not there"),
         ({"video": {"path": "a" * 300, "fingerprint": "0"}}, "which is not there"),
-        ({"video": None}, "cannot be used"),
+        ({"video": 5}, "cannot be used"),
+        ({"video": None}, "No video"),
+        ({"objcts": []}, "nearest is 'objects'"),
         ({"settings": {"model": "oracle"}}, "oracle"),
         ({"objects": []}, "nothing to track"),
         ({"objects": [BALL, {**BALL, "id": 2}]}, "Two objects are called 'ball'"),
@@ -188,7 +191,7 @@ def test_damaged_sightings_are_made_again(video):
         ({"objects": [{**BALL, "frame": 80}]}, "past the end"),
         ({"objects": [{**BALL, "frame": 1.5}]}, "1.5 is not a whole number"),
         ({"objects": [{**BALL, "role": "cup"}]}, "none of target, holder, shelter"),
-        ({"corrections": [{**said(4, "gone"), "target": 9}]}, "no target"),
+        ({"corrections": [{**said(4, "gone"), "target": 9}]}, "target 9, and there is none"),
         ({"corrections": [said(4, "here")]}, "has no 'box'"),
         ({"corrections": [said(4, "gone"), said(4, "gone")]}, "twice"),
         ({"corrections": [said(400, "gone")]}, "past the end"),

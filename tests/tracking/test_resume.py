@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import random
 import signal
@@ -11,7 +12,7 @@ from support import toy
 
 import stillthere
 from stillthere import InputError
-from stillthere.tracking import workspace
+from stillthere.tracking import checkpoint
 
 START = 75  # Of 130 frames, 55 are tracked forwards, and 76 backwards.
 
@@ -23,8 +24,9 @@ def video(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def checkpoint_often(monkeypatch):
-    due = property(lambda self: sum(map(len, self.state.spools)) % 20 == 0)
-    monkeypatch.setattr(workspace.Workspace, "is_checkpoint_due", due)
+    frames = itertools.count(1)
+    due = property(lambda self: next(frames) % 10 == 0)
+    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", due)
 
 
 def track(video, output, fail_at=None, failure=KeyboardInterrupt, **options):
@@ -59,9 +61,9 @@ def test_an_interrupted_run_resumes_to_the_same_rows(video, tmp_path, live, stop
 def test_a_killed_process_resumes_to_the_same_rows(video, tmp_path):
     script = f"""
 import os, signal, threading, stillthere
-from stillthere.tracking import workspace
+from stillthere.tracking import checkpoint
 from support import toy
-workspace.CHECKPOINT_EVERY_S, workspace.CHECKPOINT_SHARE = 0, 1e9
+checkpoint.CHECKPOINT_EVERY_S, checkpoint.CHECKPOINT_SHARE = 0, 1e9
 def kill_soon(stage, done, total):
     if (stage, done) == ("tracking", 20):
         threading.Timer({random.Random(1).random() / 50}, os.kill, (os.getpid(), 9)).start()
@@ -78,7 +80,7 @@ stillthere.track({str(video)!r}, toy.BALL_AT_THE_END, frame={START}, source=toy.
 def test_a_full_disk_keeps_the_earlier_result_and_marks_the_new_rows_partial(video, tmp_path):
     (tmp_path / "ball.csv").write_text("earlier")
     with pytest.raises(OSError, match="No space"):
-        track(video, tmp_path / "ball.csv", 33, OSError(errno.ENOSPC, "No space left"))
+        track(video, tmp_path / "ball.csv", 33, OSError(errno.ENOSPC, "No space left"), force=True)
     assert (tmp_path / "ball.csv").read_text() == "earlier"
     folder = tmp_path / "ball.csv.partial"
     assert json.loads((folder / "rows.meta.json").read_text())["complete"] is False
@@ -97,7 +99,7 @@ def test_a_checkpoint_is_not_used_for_another_job(video, tmp_path):
 def test_long_work_is_not_thrown_away_for_want_of_resume(video, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         track(video, tmp_path / "ball.csv", 33)
-    monkeypatch.setattr(workspace, "WORTH_KEEPING_S", 0)
+    monkeypatch.setattr(checkpoint, "WORTH_KEEPING_S", 0)
     with pytest.raises(InputError, match="Add --resume"):
         track(video, tmp_path / "ball.csv")
 
@@ -105,7 +107,7 @@ def test_long_work_is_not_thrown_away_for_want_of_resume(video, tmp_path, monkey
 def test_a_damaged_checkpoint_is_refused(video, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         track(video, tmp_path / "ball.csv", 33)
-    (tmp_path / "ball.csv.partial" / "journal-0.jsonl").write_text("")
+    next((tmp_path / "ball.csv.partial").glob("*.jsonl")).write_text("")
     with pytest.raises(InputError, match="damaged"):
         track(video, tmp_path / "ball.csv", resume=True)
 

@@ -1,3 +1,4 @@
+import itertools
 import random
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from support import shaky_game
 
 import stillthere
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
-from stillthere.tracking import workspace
+from stillthere.tracking import checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +41,9 @@ def stopping(*counts):
 def test_a_run_stopped_again_and_again_gives_the_same_rows(video, tmp_path, monkeypatch, options):
     whole = track(video, tmp_path / "whole.csv", **options)
     assert whole[0][42]["ball"].state == "carried"
-    due = property(lambda self: sum(map(len, self.state.spools)) % 8 == 0)
-    monkeypatch.setattr(workspace.Workspace, "is_checkpoint_due", due)
+    frames = itertools.count(1)
+    due = property(lambda self: next(frames) % 4 == 0)
+    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", due)
     stops, output, progress = 0, tmp_path / "ball.csv", stopping(*range(5, 90, 5))
     while not output.exists():
         try:
@@ -55,9 +57,9 @@ def test_a_run_stopped_again_and_again_gives_the_same_rows(video, tmp_path, monk
 def test_a_killed_process_resumes_to_the_same_rows(video, tmp_path):
     script = f"""
 import os, threading, stillthere
-from stillthere.tracking import workspace
+from stillthere.tracking import checkpoint
 from support import shaky_game
-workspace.CHECKPOINT_EVERY_S, workspace.CHECKPOINT_SHARE = 0, 1e9
+checkpoint.CHECKPOINT_EVERY_S, checkpoint.CHECKPOINT_SHARE = 0, 1e9
 def kill_soon(stage, done, total):
     if (stage, done) == ("tracking", 30):
         threading.Timer({random.Random(2).random() / 20}, os.kill, (os.getpid(), 9)).start()
@@ -74,12 +76,12 @@ stillthere.track({str(video)!r}, detector=shaky_game.ColorDetector(), target="ba
 
 
 def test_a_checkpoint_without_the_association_is_refused(video, tmp_path, monkeypatch):
-    monkeypatch.setattr(workspace.Workspace, "is_checkpoint_due", True)
+    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", True)
     with pytest.raises(KeyboardInterrupt):
         track(video, tmp_path / "ball.csv", progress=stopping(1))
-    path = tmp_path / "ball.csv.partial" / workspace.CHECKPOINT
+    path = tmp_path / "ball.csv.partial" / checkpoint.CHECKPOINT
     saved = read_snapshot(path, "checkpoint")
-    saved["loop"]["source"] = {"next_id": 4, "latest": [], "beside_s": []}
+    saved["state"]["source"] = {"next_id": 4, "latest": [], "beside_s": []}
     write_snapshot(path, saved, "checkpoint")
     with pytest.raises(stillthere.InputError, match="another release"):
         track(video, tmp_path / "ball.csv", resume=True)

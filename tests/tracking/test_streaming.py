@@ -11,7 +11,7 @@ from support import toy
 
 import stillthere
 from stillthere import Box, InputError, Row, State, TrackedFrame
-from stillthere.tracking.streaming import predicted
+from stillthere.reasoning.solver.skipping import predicted
 from stillthere.video import stream
 
 
@@ -76,12 +76,21 @@ class Stalling(toy.ColorSource):
         return super().observe(frame, believed)
 
 
-def test_a_stream_skips_when_behind_and_a_file_does_not(recording, tmp_path):
-    result = track(pipe_of(recording, tmp_path), source=Stalling)
+def test_a_camera_skips_when_behind_and_says_so_and_a_pipe_waits(recording, tmp_path):
+    def serve():
+        with server.accept()[0] as connection:
+            connection.sendall(recording.read_bytes())
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        in_background(serve)
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        result = track(address, source=Stalling, output=tmp_path / "ball.csv")
     assert [frame.index for frame in result.frames] == list(range(toy.LENGTH))
     assert all(one.time < two.time for one, two in pairwise(result.frames))
-    assert result.meta["skipped_frames"] >= 5
-    assert len(track(recording, source=Stalling, live=True).sightings.frames) == toy.LENGTH
+    saved = stillthere.read_result(tmp_path / "ball.csv")
+    assert sum(row.is_skipped for row in saved.rows()) == result.meta["skipped_frames"] >= 5
+    assert stillthere.reason(result, live=True).frames == result.frames
+    assert track(pipe_of(recording, tmp_path), source=Stalling, end=20).meta["skipped_frames"] == 0
 
 
 def test_a_skipped_frame_carries_the_motion_on_with_less_confidence():
@@ -121,7 +130,7 @@ def test_a_camera_runs_until_ctrl_c(monkeypatch, tmp_path, never_late):
 def test_a_dead_stream_is_named_without_its_password(tmp_path):
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))  # Ours, and not listening.
-        address = f"127.0.0.1:{own.getsockname()[1]}/live"
+        address = f"127.0.0.1:{own.getsockname()[1]}"
         with pytest.raises(InputError, match=f"^tcp://{address} cannot be read"):
-            track(f"tcp://me:secret@{address}?token=secret", output=tmp_path / "ball.csv")
+            track(f"tcp://me:secret@{address}/live?token=secret", output=tmp_path / "ball.csv")
     assert not list(tmp_path.iterdir())

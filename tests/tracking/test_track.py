@@ -6,7 +6,7 @@ from support import toy
 
 import stillthere
 from stillthere import Correction, InputError, State
-from stillthere.tracking import solving
+from stillthere.reasoning.solver import hindsight
 
 
 def track(video, box=toy.BALL, **options):
@@ -47,8 +47,8 @@ def test_frames_before_the_one_pointed_at_are_tracked_backwards(game):
     assert rows[40].state is State.CARRIED
     assert rows[25].box == pytest.approx(toy.BALL, abs=3)
     assert rows[0].state is State.VISIBLE
-    # The backward pass numbers what it finds after the forward pass's.
-    assert (list(result.frames[76].holders), rows[40].holders) == (["2"], ("3",))
+    # Both directions found the cup, and it has one number.
+    assert (list(result.frames[76].holders), rows[40].holders) == (["2"], ("2",))
 
 
 def test_a_named_holder_keeps_its_name_in_both_directions(game):
@@ -90,8 +90,8 @@ def test_a_correction_needs_no_second_look_at_the_video(game):
 def test_hindsight_in_windows_agrees_with_hindsight_at_once(tmp_path, monkeypatch):
     video = toy.write_video(tmp_path / "long.mp4", 330)
     at_once = track(video, [toy.BALL, toy.GREEN])
-    monkeypatch.setattr(solving, "WINDOW_FRAMES", 50)
-    monkeypatch.setattr(solving, "MARGIN_FRAMES", 30)
+    monkeypatch.setattr(hindsight, "WINDOW_FRAMES", 50)
+    monkeypatch.setattr(hindsight, "MARGIN_FRAMES", 30)
     in_windows = stillthere.reason(at_once)
     for whole, part in zip(at_once.rows(), in_windows.rows(), strict=True):
         assert (part.frame, part.target, part.state) == (whole.frame, whole.target, whole.state)
@@ -100,8 +100,8 @@ def test_hindsight_in_windows_agrees_with_hindsight_at_once(tmp_path, monkeypatc
 
 def test_an_absence_too_long_for_memory_keeps_its_live_rows(game, monkeypatch):
     live = track(game, live=True)
-    monkeypatch.setattr(solving, "WINDOW_FRAMES", 10)
-    monkeypatch.setattr(solving, "LONGEST_ABSENCE_FRAMES", 20)
+    monkeypatch.setattr(hindsight, "WINDOW_FRAMES", 10)
+    monkeypatch.setattr(hindsight, "LONGEST_ABSENCE_FRAMES", 20)
     result = stillthere.reason(live)
     assert len(result.frames) == toy.LENGTH
     assert result.frames[25:55] == live.frames[25:55]

@@ -10,11 +10,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from stillthere.core.addresses import is_address, shown
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
 from stillthere.formats.delimited import read_text
-from stillthere.tracking.pointing import Named, Pointing
+from stillthere.tracking.marks import Mark, make_mark
 from stillthere.video.base import IMAGE_SUFFIXES
 
 VIDEO_SUFFIXES = {
@@ -22,10 +24,10 @@ VIDEO_SUFFIXES = {
     *(".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts"),
     *(".webm", ".wmv", ".y4m"),
 }
-SUMMARY = "summary"
+SUMMARY, MEASURES = "summary", "measures"
 
 _CORNERS, _POINT = ("x1", "y1", "x2", "y2"), ("x", "y")
-_PLACES = {"box", *_CORNERS, *_POINT}
+_ROLES = ("target", "holder", "shelter", "zone")
 _WHOLE = ("frame", "end")
 _NUMBERS = (*_CORNERS, *_POINT, *_WHOLE, "fps")
 _TABLE_FORM = "Name the columns on a first line such as: video,name,x1,y1,x2,y2"
@@ -38,26 +40,30 @@ class Entry:
     """One video of a batch."""
 
     video: Path
-    """Absolute, since a cluster's workers run in other folders."""
-    pointing: Pointing | None = None
+    """Absolute, since a cluster's workers run in other folders. It may be a project file."""
+    marks: tuple[Mark, ...] = ()
     frame: int = 0
+    """At which a detector begins."""
     end: int | None = None
     fps: float | None = None
+    detections: Path | None = None
     fault: str | None = None
     """What is wrong with its lines of the table."""
     name: str = ""
     """Its result's path in the output folder, less the suffix."""
 
 
-def list_videos(source: Path, *, has_detector: bool, has_fps: bool) -> list[Entry]:
-    """Folders of images count as videos only with a frame rate."""
+def list_videos(source: Path, *, has_targets: bool, has_fps: bool) -> list[Entry]:
+    """`has_targets` if flags or a project say what to track. Folders of images need a rate."""
+    if is_address(source):
+        raise InputError(f"{shown(source)} is an address.\nName a folder of videos, or a table.")
     if not source.exists():
         raise InputError(f"{source} does not exist.\nName a folder of videos, or a table of them.")
     if source.is_dir():
-        if not has_detector:
+        if not has_targets:
             raise InputError(
                 f"Nothing says what to track in {source}.\n"
-                "Give --detector, or a table of videos and boxes in place of the folder."
+                "Give --project, --box or --detector, or a table of videos and boxes."
             )
         root = _absolute(source)
         found = sorted(_videos_under(root, has_fps), key=lambda path: natural_key(str(path)))
@@ -66,7 +72,7 @@ def list_videos(source: Path, *, has_detector: bool, has_fps: bool) -> list[Entr
         raise InputError(f"{source} is one video.\nUse `stillthere track`, or name its folder.")
     else:
         root = _absolute(source).parent
-        entries = _read_table(source, root, has_detector)
+        entries = _read_table(source, root, has_targets)
     if not entries:
         raise InputError(
             f"{source} has no videos.\nName a folder of videos (or of folders of images, "
@@ -96,25 +102,25 @@ def _with_names(entries: list[Entry], root: Path) -> list[Entry]:
         root = Path(os.path.commonpath([entry.video.parent for entry in entries]))
     paths = [entry.video.relative_to(root).as_posix() for entry in entries]
     stems = [path.removesuffix(Path(path).suffix) for path in paths]
-    uses = Counter(stem.casefold() for stem in (SUMMARY, *stems))
+    uses = Counter(stem.casefold() for stem in (SUMMARY, MEASURES, *stems))
     return [
         replace(entry, name=stem if uses[stem.casefold()] == 1 else path)
         for entry, path, stem in zip(entries, paths, stems, strict=True)
     ]
 
 
-def _read_table(path: Path, root: Path, has_detector: bool) -> list[Entry]:
+def _read_table(path: Path, root: Path, has_targets: bool) -> list[Entry]:
     header, rows = _rows(path)
-    if has_detector and _PLACES.intersection(header):
-        raise InputError(
-            f"{path} has boxes, and a detector finds the objects by itself.\nGive one or the other."
-        )
-    if not has_detector and not any({*form} <= {*header} for form in (["box"], _CORNERS, _POINT)):
+    has_places = any({*form} <= {*header} for form in (["box"], ["detections"], _CORNERS, _POINT))
+    has_projects = all(cells.get("video", "").lower().endswith(".json") for _, cells in rows)
+    if not (has_targets or has_places or has_projects):
         raise InputError(f"{path} has no boxes, and there is no --detector.\n{_TABLE_FORM}")
     by_video: dict[Path, list[tuple[int, Cells]]] = {}
     for line, cells in rows:
         if not cells.get("video") or "\0" in cells["video"]:
             raise InputError(f"{path}, line {line}: no video is named.\nMend or remove that line.")
+        if is_address(cells["video"]) or is_address(cells.get("detections")):
+            raise InputError(f"{path}, line {line}: it has an address.\nA batch takes only files.")
         by_video.setdefault(_absolute(root / cells["video"]), []).append((line, cells))
     numbers = (cells.get(column, "") for _, cells in rows for column in _NUMBERS)
     has_commas = any("," in cell for cell in numbers)
@@ -123,7 +129,7 @@ def _read_table(path: Path, root: Path, has_detector: bool) -> list[Entry]:
         try:
             for _, cells in own:
                 _refuse_grouping(cells, has_commas)
-            entries.append(_entry(video, [cells for _, cells in own], has_detector))
+            entries.append(_entry(video, [cells for _, cells in own], root))
         except InputError as error:
             lines = ", ".join(str(line) for line, _ in own)
             entries.append(Entry(video, fault=f"{path}, line {lines}: {error}"))
@@ -160,30 +166,39 @@ def _by_column(header: list[str], cells: list[str], where: str) -> Cells:
     return {name: cell for name, cell in zip(header, cells, strict=False) if cell}
 
 
-def _entry(video: Path, rows: list[Cells], has_detector: bool) -> Entry:
-    pointing = None if has_detector else _pointing(rows)
-    frame, end = _whole(rows, "frame"), _whole(rows, "end")
-    return Entry(video, pointing, frame or 0, end, _shared(rows, "fps"))
+def _entry(video: Path, rows: list[Cells], root: Path) -> Entry:
+    marks = [mark for cells in rows if (mark := _mark(cells))]
+    # As with flags, numbers go to boxes, then points, then holders.
+    marks.sort(key=lambda mark: (_ROLES.index(mark.role), mark.point is not None))
+    boxes = {_absolute(root / cells["detections"]) for cells in rows if "detections" in cells}
+    if len(boxes) > 1:
+        raise InputError("the video's lines differ in detections.\nGive it one file of them.")
+    start = None if any(not mark.is_fixed for mark in marks) else _whole(rows, "frame")
+    end, fps = _whole(rows, "end"), _shared(rows, "fps")
+    entry = Entry(video, tuple(marks), start or 0, end, fps, next(iter(boxes), None))
+    # A frame that stands on only one of a video's lines holds for them all.
+    frames = {mark.frame for mark in marks if mark.frame >= 0} or {0}
+    if len(frames) > 1 and any(mark.frame < 0 and not mark.is_fixed for mark in marks):
+        raise InputError("the video's lines differ in frame, and one has none.\nGive it a frame.")
+    filled = (mark if mark.frame >= 0 else replace(mark, frame=min(frames)) for mark in marks)
+    return replace(entry, marks=tuple(filled))
 
 
-def _pointing(rows: list[Cells]) -> Pointing:
-    boxes: list[Named] = []
-    points: list[Named] = []
-    holders: list[Named] = []
-    for cells in rows:
-        name, role = cells.get("name") or cells.get("target"), cells.get("role", "target").lower()
-        if role not in ("target", "holder"):
-            raise InputError(f"the role is {role!r}.\nUse target or holder.")
-        group = holders if role == "holder" else boxes
-        if "box" in cells:
-            group.append((name, re.split(r"\s*,\s*|\s+", cells["box"].strip(" ()[]"))))
-        elif group is boxes and "x" in cells and "x1" not in cells:
-            if cells.keys() & {"w", "h", "width", "height"}:
-                raise InputError(f"a box is given by its size, not two corners.\n{_TABLE_FORM}")
-            points.append((name, [_number(cells, column) for column in _POINT]))
-        else:
-            group.append((name, [_number(cells, column) for column in _CORNERS]))
-    return Pointing.from_named(boxes, points, holders)
+def _mark(cells: Cells) -> Mark | None:
+    """Its frame is -1 where the line gives none."""
+    name = cells.get("name") or cells.get("target")
+    role: Any = cells.get("role", "target").lower()
+    if role not in _ROLES:
+        raise InputError(f"the role is {role!r}.\nUse {', '.join(_ROLES)}.")
+    is_point = role == "target" and "box" not in cells and "x" in cells and "x1" not in cells
+    if is_point and cells.keys() & {"w", "h", "width", "height"}:
+        raise InputError(f"a box is given by its size, not two corners.\n{_TABLE_FORM}")
+    if not cells.keys() & {"box", *_CORNERS, *_POINT}:
+        return None
+    place = cells.get("box") or [_number(cells, key) for key in (_POINT if is_point else _CORNERS)]
+    frame = _whole([cells], "frame")
+    mark = make_mark(role, name, place, frame or 0, is_point)
+    return replace(mark, frame=-1) if frame is None else mark
 
 
 def _shared(rows: list[Cells], column: str) -> float | None:

@@ -13,15 +13,18 @@ from pathlib import Path
 
 from stillthere.batch.executor import Workers
 from stillthere.batch.isolation import Crash, run_isolated
-from stillthere.batch.listing import SUMMARY, Entry
+from stillthere.batch.listing import MEASURES, SUMMARY, Entry
 from stillthere.batch.video_job import Outcome, Recipe, Status, known_outcome, track_video
 from stillthere.core.outputs import atomic_text, check_outputs
 from stillthere.core.progress import Progress, no_progress
-from stillthere.formats.meta import meta_path
+from stillthere.formats.claims import Origin, claim
+from stillthere.formats.meta import SUFFIX as META
 from stillthere.formats.rows import as_text
 from stillthere.formats.versions import stamp
+from stillthere.results.pooling import write_measures
+from stillthere.sources import setup_for
 
-SUMMARY_VERSION = 1
+SUMMARY_STAMP = stamp("batch-summary", 1)
 SUMMARY_COLUMNS = ("video", "status", "frames", "seconds", "output", "message")
 
 _SUMMARY_EVERY_S = 2.0
@@ -45,18 +48,36 @@ def run_batch(
     progress: Progress = no_progress,
 ) -> list[Outcome]:
     """An outcome for each entry. `table` is the file that listed them, which no result replaces."""
-    outputs = [summary_path(recipe), *map(recipe.output, entries)]
-    check_outputs([*outputs, *map(meta_path, outputs)], [table])
-    if recipe.detector:
-        recipe.detector.setup()  # A bad detector stops the batch, rather than failing each video.
+    check_outputs([recipe.folder / f"{entry.name}.csv" for entry in entries], [table])
+    # A bad detector stops the batch, rather than failing each video.
+    setup_for(recipe.project.settings)
+    summary, pooled = summary_path(recipe), recipe.folder / f"{MEASURES}.csv"
+    own = [summary] if _is_a_summary(summary) else []
+    with claim([summary, pooled], Origin("batch"), inputs=[table], force=recipe.force, own=own):
+        outcomes = _run(recipe, entries, workers, progress)
+        if results := [outcome.output for outcome in outcomes if outcome.output]:
+            write_measures(results, pooled)
+    return outcomes
+
+
+def _is_a_summary(path: Path) -> bool:
+    try:
+        return json.loads(path.with_suffix(META).read_bytes())["format"] == SUMMARY_STAMP["format"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _run(
+    recipe: Recipe, entries: Sequence[Entry], workers: Workers, progress: Progress
+) -> list[Outcome]:
     outcomes = {entry.name: known_outcome(recipe, entry) for entry in entries}
     todo = [entry for entry in entries if outcomes[entry.name].status is Status.PENDING]
     for entry in entries:
         if outcomes[entry.name].status is Status.FAILED:
             _warn(entry, outcomes[entry.name])
 
-    with atomic_text(meta_path(summary_path(recipe))) as file:
-        file.write(json.dumps(stamp("batch-summary", SUMMARY_VERSION), indent=2) + "\n")
+    with atomic_text(summary_path(recipe).with_suffix(META)) as file:
+        file.write(json.dumps(SUMMARY_STAMP, indent=2) + "\n")
     written_at = _write_summary(recipe, entries, outcomes)
     settled = len(entries) - len(todo)
     progress("videos", settled, len(entries))
@@ -86,9 +107,8 @@ def _write_summary(recipe: Recipe, entries: Sequence[Entry], outcomes: dict[str,
         writer.writerow(SUMMARY_COLUMNS)
         for entry in entries:
             outcome = outcomes[entry.name]
-            has_rows = outcome.status in (Status.DONE, Status.SKIPPED)
             seconds = None if outcome.seconds is None else f"{outcome.seconds:.1f}"
-            output = f"{entry.name}.csv" if has_rows else ""
+            output = outcome.output.relative_to(recipe.folder).as_posix() if outcome.output else ""
             texts = map(_as_cell, (str(entry.video), output, outcome.message))
             writer.writerow([next(texts), outcome.status, outcome.frames, seconds, *texts])
     return time.monotonic()

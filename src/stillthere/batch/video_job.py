@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from stillthere.batch.listing import Entry
+from stillthere.core.addresses import scrubbed
 from stillthere.core.errors import InputError, StillthereError
 from stillthere.core.progress import no_progress
-from stillthere.formats.meta import meta_path
-from stillthere.tracking.job import Job
-from stillthere.tracking.loop import Settings
-from stillthere.tracking.recorded import track_recorded
-from stillthere.tracking.run import check_run
-from stillthere.tracking.workspace import is_worth_resuming
-
-if TYPE_CHECKING:
-    from stillthere.tracking.detector_source import DetectorSetup
+from stillthere.formats.claims import may_replace
+from stillthere.formats.meta import meta_path, read_meta
+from stillthere.tracking import checkpoint
+from stillthere.tracking.concluding import describe
+from stillthere.tracking.footage import Footage
+from stillthere.tracking.project import Project
+from stillthere.tracking.project_file import is_project, read_project
+from stillthere.tracking.run import Run
+from stillthere.tracking.writing import Outputs
 
 
 class Status(StrEnum):
@@ -40,93 +39,77 @@ class Outcome:
     seconds: float | None = None
     message: str = ""
     """The error, or the warnings."""
-
-
-class DetectorChoice(NamedTuple):
-    """A detector by its file, which is cheap to send to a worker."""
-
-    path: Path
-    targets: tuple[str, ...] = ()
-    min_score: float | None = None
-    backbone: str | None = None
-
-    def setup(self) -> DetectorSetup:
-        return _loaded(self, self.path.stat().st_mtime_ns if self.path.exists() else None)
-
-
-@lru_cache(maxsize=1)
-def _loaded(choice: DetectorChoice, changed_at: int | None) -> DetectorSetup:
-    """Once for each worker, and again if the file is replaced while a cluster lives on."""
-    from stillthere.tracking.detector_source import DetectorSetup
-
-    return DetectorSetup.of(*choice)
+    output: Path | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """What all videos of a batch share. An entry's own `end` and `fps` come first."""
+    """What all videos of a batch share. An entry adds marks, and its own settings come first."""
 
     folder: Path
-    settings: Settings
-    detector: DetectorChoice | None = None
-    live: bool = False
-    end: int | None = None
-    fps: float | None = None
+    project: Project
+    force: bool = False
 
-    def output(self, entry: Entry) -> Path:
-        return self.folder / f"{entry.name}.csv"
+    def project_for(self, entry: Entry) -> Project:
+        if entry.fault:
+            raise InputError(entry.fault)
+        shared = self.project
+        if is_project(entry.video):
+            own = read_project(entry.video)
+            shared = replace(
+                own,
+                settings=replace(own.settings, **shared.settings.chosen()),
+                scale=shared.scale or own.scale,
+                end=own.end or shared.end,
+                live=own.live or shared.live,
+            ).adding([replace(mark, id=-1) for mark in shared.marks])
+        else:
+            is_boxes = entry.video == entry.detections
+            shared = replace(shared, video=None if is_boxes else entry.video)
+        if entry.detections:
+            shared = replace(shared, settings=replace(shared.settings, detections=entry.detections))
+        own_end = shared.end if entry.end is None else entry.end
+        own_fps = shared.fps if entry.fps is None else entry.fps
+        start = entry.frame or shared.start
+        return replace(shared, start=start, end=own_end, fps=own_fps).adding(entry.marks)
 
-    def job(self, entry: Entry) -> Job:
-        pointing, settings = entry.pointing, self.settings
-        if self.detector:
-            setup = self.detector.setup()
-            pointing, settings = setup.pointing, replace(settings, source=setup)
-        if entry.fault or pointing is None:
-            raise InputError(entry.fault or "There is nothing to track.\nGive boxes or a detector.")
-        end = self.end if entry.end is None else entry.end
-        fps = self.fps if entry.fps is None else entry.fps
-        return Job(entry.video, pointing, entry.frame, end, self.live, fps, settings)
+    def output_for(self, entry: Entry, footage: Footage) -> Path:
+        """`cam.csv`, or `cam-2.csv` where that is the result of another video of the same name."""
+        names = (f"{entry.name}{f'-{number}' * (number > 1)}.csv" for number in count(1))
+        paths = (self.folder / name for name in names)
+        return next(path for path in paths if self.force or may_replace(path, footage.origin))
 
 
 def known_outcome(recipe: Recipe, entry: Entry) -> Outcome:
     """Without a worker: skipped if the same request was finished, failed if it makes no sense."""
-    output = recipe.output(entry)
     try:
-        job = recipe.job(entry)
+        project = recipe.project_for(entry)
     except InputError as error:
         return Outcome(Status.FAILED, message=str(error))
-    try:
-        meta = json.loads(meta_path(output).read_bytes())
-        if output.is_file() and meta["complete"] and meta["request"] == _request(job):
-            return Outcome(Status.SKIPPED, meta["frames"], message=" ".join(meta["warnings"]))
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
+    with suppress(StillthereError, OSError), warnings.catch_warnings(action="ignore"):
+        if (recipe.folder / f"{entry.name}.csv").exists():
+            footage = Footage(project)
+            output = recipe.output_for(entry, footage)
+            meta = read_meta(meta_path(output)) if output.exists() else {}
+            wanted = describe(footage.completed(project), footage.facts, footage.setup)
+            if meta.get("request") == wanted["request"] and meta["complete"]:
+                return Outcome(
+                    Status.SKIPPED, meta["frames"], None, " ".join(meta["warnings"]), output
+                )
     return Outcome(Status.PENDING)
 
 
 def track_video(recipe: Recipe, entry: Entry) -> Outcome:
     """Write one video's result. Whatever goes wrong is in the outcome."""
-    started, output = time.monotonic(), recipe.output(entry)
+    started = time.monotonic()
     try:
         with warnings.catch_warnings(record=True) as caught:
-            job = recipe.job(entry)
-            check_run(job.video, output, resume=False)
-            request = _request(job)
-            with track_recorded(job, output, is_worth_resuming(output), no_progress) as result:
-                result.meta["request"] = request
-                result.save(output)
+            run = Run(recipe.project_for(entry), no_progress)
+            output = recipe.output_for(entry, run.footage)
+            resume = checkpoint.worked_s(output) >= checkpoint.WORTH_KEEPING_S
+            result = run.result(Outputs(output, resume=resume, force=recipe.force))
     except Exception as error:
         cause = str(error) if isinstance(error, StillthereError | OSError) else repr(error)
-        return Outcome(Status.FAILED, None, time.monotonic() - started, cause)
+        return Outcome(Status.FAILED, None, time.monotonic() - started, scrubbed(cause))
     notes = " ".join(dict.fromkeys(str(warning.message) for warning in caught))
-    return Outcome(Status.DONE, len(result.frames), time.monotonic() - started, notes)
-
-
-def _request(job: Job) -> str:
-    """A digest of the settings and the video's size. Moving or copying a video keeps it."""
-    video = Path(job.video)
-    files = video.iterdir() if video.is_dir() else [video]
-    request = job.describe(video.name)
-    request["bytes"] = sum(file.stat().st_size for file in files if file.is_file())
-    del request["settings"]["device"]
-    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:16]
+    return Outcome(Status.DONE, len(result.frames), time.monotonic() - started, notes, output)

@@ -13,6 +13,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from stillthere.core.addresses import scrubbed
 from stillthere.core.errors import StillthereError
 from stillthere.core.installation import explaining_opencv
 
@@ -101,9 +102,9 @@ def _root(
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {scrubbed(str(message))}", file=sys.stderr)
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {scrubbed(message)}", file=sys.stderr)
     sys.exit(1)

@@ -9,18 +9,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stillthere.cli import track
+from stillthere.cli.export import Force
 from stillthere.cli.progress import progress_bars
-from stillthere.cli.track_detections import refuse
 from stillthere.cli.workers import Processes, Scheduler, choose_workers
 from stillthere.core.errors import StillthereError
 
 # fmt: off
 Jobs = Annotated[Path, Argument(metavar="JOBS", help=(
-    "A folder of videos (with --detector), or a CSV table: video,name,x1,y1,x2,y2."))]
+    "A folder of videos, or a CSV table: video,name,x1,y1,x2,y2. Its videos may be projects."))]
 Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help=(
-    "Where each video's rows go, and summary.csv."))]
-MinScore = Annotated[float | None, Option("--min-score", metavar="SCORE", help=(
-    "With --detector: the least score that starts a track.  [default: 0.5]"))]
+    "Where each video's rows go, summary.csv and measures.csv."))]
+SetUp = Annotated[Path | None, Option("--project", metavar="FILE", help=(
+    "A project to apply to every video: its objects, shelters, zones, scale and settings."))]
 Live = Annotated[bool, Option("--live", help=(
     "Use no later frame for any row. Otherwise a later reveal mends the rows before it."))]
 # fmt: on
@@ -29,9 +29,16 @@ Live = Annotated[bool, Option("--live", help=(
 def batch(
     jobs: Jobs,
     output: Output = Path("results"),
+    project: SetUp = None,
+    box: track.Boxes = None,
+    point: track.Points = None,
+    holder: track.Holder = None,
+    shelter: track.Shelter = None,
+    zone: track.Zone = None,
+    scale: track.Scale = None,
     detector: track.Detector = None,
     target: track.Target = None,
-    min_score: MinScore = None,
+    min_score: track.MinScore = None,
     live: Live = False,
     end: track.End = None,
     fps: track.Fps = None,
@@ -42,6 +49,7 @@ def batch(
     backbone: track.Backbone = None,
     device: track.Device = "auto",
     quality: track.Quality = "default",
+    force: Force = False,
 ) -> None:
     """Track many videos, on this machine or a cluster.
 
@@ -51,26 +59,17 @@ def batch(
     stillthere batch night/ --detector cups.safetensors --target ball -o results
     stillthere batch boxes.csv -o results --scheduler tcp://HOST:8786
     """
+    options = track.keywords_of(locals())
     from stillthere.batch import listing, running, video_job
-    from stillthere.reasoning import make_reasoner
-    from stillthere.tracking.loop import Settings
-    from stillthere.video.opening import check_fps
+    from stillthere.tracking.keywords import project_of
+    from stillthere.tracking.project_file import read_project
 
     where = choose_workers(workers, scheduler)
-    choice = None
-    if detector is None:
-        taught: dict[str, object] = {"--target": target, "--backbone": backbone}
-        refuse(taught | {"--min-score": min_score}, "needs --detector")
-    else:
-        pointed: dict[str, object] = {"--segmenter": segmenter, "--quality": quality != "default"}
-        refuse(pointed, "does not go with --detector")
-        targets = tuple(target or ())
-        choice = video_job.DetectorChoice(detector.absolute(), targets, min_score, _place(backbone))
-    check_fps(fps)
-    make_reasoner(model, ())
-    entries = listing.list_videos(jobs, has_detector=bool(choice), has_fps=fps is not None)
-    settings = Settings(_place_weights(model), _place(segmenter), device, quality)
-    recipe = video_job.Recipe(output.absolute(), settings, choice, live, end, fps)
+    options |= {key: _place(options[key]) for key in ("model", "segmenter", "backbone", "detector")}
+    shared = project_of(options, read_project(project).as_set_up() if project else None)
+    has_targets = bool(shared.with_role("target")) or shared.settings.detector is not None
+    entries = listing.list_videos(jobs, has_targets=has_targets, has_fps=shared.fps is not None)
+    recipe = video_job.Recipe(output.absolute(), shared, force)
     with progress_bars() as report:
         outcomes = running.run_batch(recipe, entries, table=jobs, workers=where, progress=report)
 
@@ -85,10 +84,8 @@ def batch(
         )
 
 
-def _place_weights(model: str) -> str:
-    return str(Path(model).absolute()) if Path(model).suffix else model
-
-
-def _place(model: str | None) -> str | None:
-    """A model's name on the hub, or its folder as any worker can find it."""
-    return str(Path(model).absolute()) if model and Path(model).exists() else model
+def _place(model: str | Path | None) -> str | None:
+    """A model's name, or its file or folder as any worker can find it."""
+    if model is None:
+        return None
+    return str(Path(model).absolute() if Path(model).exists() else model)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from stillthere.cli.export import Force
 from stillthere.cli.progress import progress_bars
 from stillthere.cli.track import Device, Quality, Segmenter
 from stillthere.core.progress import Progress
@@ -32,6 +33,7 @@ def demo(
     segmenter: Segmenter = None,
     device: Device = "auto",
     quality: Quality = "default",
+    force: Force = False,
 ) -> None:
     """Render a shell game, track its ball, and say if that was right.
 
@@ -40,21 +42,21 @@ def demo(
     Face hub, and converts it.
     """
     import stillthere
-    from stillthere.core.outputs import check_outputs
+    from stillthere.formats.claims import Origin, claim
     from stillthere.simulation.games import demo_game, shell_game
-    from stillthere.tracking.loop import Loop, Settings
-    from stillthere.tracking.pointing import Pointing
+    from stillthere.sources import setup_for
+    from stillthere.sources.settings import Settings
     from stillthere.video.writer import encoding_for
 
     encoding_for(output)
     plain, rows = output.with_name(f"{output.stem}-game.mp4"), output.with_suffix(".csv")
-    check_outputs([output, plain, rows])
-    with progress_bars() as report:
+    origin = Origin("demo", str(plain))
+    with claim([output, plain, rows], origin, force=force), progress_bars() as report:
         report("loading the model", 0, 1)
         game = demo_game() if seed is None else shell_game(seed)
         box = [round(edge) for edge in game.first_box]
         # A model that cannot be fetched should fail now, not after the game has been rendered.
-        Loop(Pointing.of(box), Settings(segmenter=segmenter, device=device, quality=quality))
+        setup_for(Settings(segmenter=segmenter, device=device, quality=quality)).load()
         report("loading the model", 1, 1)
         _write_game(game, plain, report)
         result = stillthere.track(
@@ -73,7 +75,7 @@ def demo(
     print(f"Watch {output}. The rows are in {rows}. The same run, as you would type it:")
     print(
         f"  stillthere track {shlex.quote(str(plain))} --box ball={','.join(map(str, box))} --live "
-        f"-o {shlex.quote(str(rows))} --render {shlex.quote(str(output))}"
+        f"-o {shlex.quote(str(rows))} --render {shlex.quote(str(output))} --force"
     )
 
 

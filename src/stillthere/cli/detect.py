@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
-from stillthere.cli.track_detections import refuse
+from stillthere.core.errors import refuse
 
 SUFFIXES = {"coco": ".json", "mot": ".txt", "csv": ".csv"}
 

@@ -10,8 +10,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
-from stillthere.cli.track_detections import refuse
-from stillthere.core.errors import InputError
+from stillthere.core.errors import InputError, refuse
 
 # fmt: off
 Source = Annotated[Path, Argument(metavar="SOURCE", show_default=False, help=(

@@ -13,6 +13,10 @@ class Size(NamedTuple):
     height: int
 
 
+UNBOUNDED = Size(10**6, 10**6)
+"""Stands for a picture of unknown size, which nothing can leave."""
+
+
 class Box(NamedTuple):
     """A rectangle by its edges: the box of a whole 640x480 picture is (0, 0, 640, 480)."""
 

@@ -30,6 +30,17 @@ class CameraMotion(NamedTuple):
         zoom = self.zoom
         return Box.around(*self.move_point(*box.center), box.width * zoom, box.height * zoom)
 
+    def then(self, later: CameraMotion) -> CameraMotion:
+        dx, dy = later.move_point(self.dx, self.dy)
+        return CameraMotion(
+            later.xx * self.xx + later.xy * self.yx,
+            later.xx * self.xy + later.xy * self.yy,
+            dx,
+            later.yx * self.xx + later.yy * self.yx,
+            later.yx * self.xy + later.yy * self.yy,
+            dy,
+        )
+
     def inverse(self) -> CameraMotion:
         det = self.xx * self.yy - self.xy * self.yx
         xx, xy, yx, yy = self.yy / det, -self.xy / det, -self.yx / det, self.xx / det

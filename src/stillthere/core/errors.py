@@ -1,5 +1,7 @@
 """Failures that a user can mend. Each message names the cause and the mend."""
 
+from collections.abc import Mapping
+
 
 class StillthereError(Exception):
     """The base of every error that the command reports without a traceback."""
@@ -25,3 +27,10 @@ class MissingExtraError(StillthereError, ImportError):
 
     def __str__(self) -> str:
         return self.msg
+
+
+def refuse(flags: Mapping[str, object], cause: str) -> None:
+    """Stop at the first of these flags that was given."""
+    for flag, value in flags.items():
+        if value is not None and value is not False:
+            raise InputError(f"{flag} {cause}.\nLeave it out.")

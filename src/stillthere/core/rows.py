@@ -32,6 +32,8 @@ class Row:
     """The share of it in view."""
     candidates: tuple[tuple[str, float], ...] = field(default=(), compare=False)
     """Everything that may be hiding it, each with its probability, likeliest first."""
+    is_skipped: bool = False
+    """Nobody looked at this frame, so the row is worked out from those around it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
@@ -62,3 +63,26 @@ class FrameSightings:
 
     def find(self, object_id: int) -> Sighting | None:
         return next((seen for seen in self.sightings if seen.id == object_id), None)
+
+    def renumbered(self, ids: Mapping[int, int | None]) -> FrameSightings:
+        """With these ids exchanged for others. What is given None is left out."""
+
+        def mapped(sightings: tuple[Sighting, ...]) -> tuple[Sighting, ...]:
+            return tuple(
+                replace(
+                    seen,
+                    id=new,
+                    in_front_of=tuple(
+                        i for k in seen.in_front_of if (i := ids.get(k, k)) is not None
+                    ),
+                    might_be=tuple(
+                        (i, p) for k, p in seen.might_be if (i := ids.get(k, k)) is not None
+                    ),
+                )
+                for seen in sightings
+                if (new := ids.get(seen.id, seen.id)) is not None
+            )
+
+        if not ids:
+            return self
+        return replace(self, sightings=mapped(self.sightings), revisited=mapped(self.revisited))

@@ -30,15 +30,18 @@ _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
 class Origin:
     """What an output is made from. A run replaces only what came from the same."""
 
-    digest: str | None
-    """None for what cannot be read twice, such as a camera: nothing else has that origin."""
+    digest: str
+    """One or more, between spaces, of which one must be the same."""
     source: Any = None
     """As a meta file names it. Those of release 0.1 have this alone."""
 
     @classmethod
     def of(cls, meta: dict[str, Any]) -> Origin:
         """That of the result which has this meta."""
-        return cls(meta.get("input", digest_of(meta.get("source"))), meta.get("source"))
+        return cls(str(meta.get("input") or digest_of(meta.get("source"))), meta.get("source"))
+
+    def matches(self, digest: object) -> bool:
+        return not set(self.digest.split()).isdisjoint(str(digest).split())
 
 
 def digest_of(*values: object) -> str:
@@ -53,18 +56,20 @@ def claim(
     inputs: Iterable[AnyPath | None] = (),
     folders: Iterable[AnyPath | None] = (),
     force: bool = False,
+    own: Iterable[AnyPath | None] = (),
 ) -> Iterator[None]:
     """Refuse at once what may not be written, and keep other runs off it until the block ends.
 
     Standard output, pipes and devices need no claim, nor does what an outer block has claimed.
+    The caller has its own grounds to write to those of the outputs that are `own`.
     """
     files, places = _unclaimed(outputs), _unclaimed(folders)
     check_outputs(files, inputs, places)
     paths = [*files, *places]
     with ExitStack() as stack:
         for path in paths:
-            stack.enter_context(_locked(path))
-            if not force:
+            stack.enter_context(locked(path))
+            if not force and path not in own:
                 _refuse_foreign(path, origin)
             _remove_leftovers(path.resolve())
         before = {path: _condition(path) for path in paths}
@@ -78,15 +83,24 @@ def claim(
                     _write_receipt(path, origin)
 
 
+@contextmanager
+def apart_from_outer_claims() -> Iterator[None]:
+    """A run that is started from within another, as by a callback, is a second run."""
+    token = _held.set(frozenset())
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
 def may_replace(path: Path, origin: Origin) -> bool:
     """Whether it is absent or empty, or was written from the same input."""
     condition = _condition(path)
     if condition is None or condition[0] == 0:
         return True
-    if origin.digest is None:
-        return False
-    with suppress(OSError, ValueError):
-        if json.loads(_receipt_path(path).read_bytes()) == _receipt(path, origin):
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        receipt = json.loads(_receipt_path(path).read_bytes())
+        if receipt["file"] == condition and origin.matches(receipt["input"]):
             return True
     try:
         meta = read_meta(meta_path(path))
@@ -95,7 +109,7 @@ def may_replace(path: Path, origin: Origin) -> bool:
     if not meta or meta.get("suffix", path.suffix) != path.suffix or path.is_dir():
         return False
     if "input" in meta:
-        return bool(meta["input"] == origin.digest)
+        return origin.matches(meta["input"])
     return path.suffix in (".csv", ".jsonl") and meta.get("source", "") == origin.source
 
 
@@ -113,7 +127,7 @@ def _refuse_foreign(path: Path, origin: Origin) -> None:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     place = path.resolve()
     made = [folder for folder in place.parents if not folder.exists()]
     place.parent.mkdir(parents=True, exist_ok=True)
@@ -162,12 +176,9 @@ def _receipt_path(path: Path) -> Path:
     return cache_folder() / "written" / digest_of(os.fspath(path.resolve()))
 
 
-def _receipt(path: Path, origin: Origin) -> dict[str, Any]:
-    return {**stamp("receipt", RECEIPT_VERSION), "input": origin.digest, "file": _condition(path)}
-
-
 def _write_receipt(path: Path, origin: Origin) -> None:
     with suppress(OSError):  # Without one, replacing the file takes --force.
         receipt = _receipt_path(path)
         receipt.parent.mkdir(parents=True, exist_ok=True)
-        receipt.write_text(json.dumps(_receipt(path, origin)), "utf-8")
+        facts = {"input": origin.digest, "file": _condition(path)}
+        receipt.write_text(json.dumps(stamp("receipt", RECEIPT_VERSION) | facts), "utf-8")

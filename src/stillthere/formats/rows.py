@@ -47,7 +47,11 @@ def split_holders(chain: str) -> tuple[str, ...]:
     return tuple(re.sub(r"\\([\\>])", r"\1", name) for name in names)
 
 
-def row_to_record(row: Row) -> dict[str, Any]:
+def row_columns(can_skip: bool) -> tuple[str, ...]:
+    return (*COLUMNS, "skipped") if can_skip else COLUMNS
+
+
+def row_to_record(row: Row, can_skip: bool = False) -> dict[str, Any]:
     """The row by column, rounded as it is stored. An empty cell is None."""
     return {
         "frame": int(row.frame),
@@ -58,6 +62,7 @@ def row_to_record(row: Row) -> dict[str, Any]:
         "holder": join_holders(row.holders) or None,
         "confidence": round(float(row.confidence), 3),
         "visibility": round(float(row.visibility), 3),
+        **({"skipped": int(row.is_skipped)} if can_skip else {}),
     }
 
 
@@ -79,12 +84,14 @@ def _edges(box: Box | None) -> dict[str, float | None]:
 class RecordWriter:
     """Writes records to an open file as they come."""
 
-    def __init__(self, file: TextIO, format: str, columns: Sequence[str] = COLUMNS) -> None:
+    def __init__(
+        self, file: TextIO, format: str, columns: Sequence[str] = COLUMNS, has_header: bool = True
+    ) -> None:
         if format not in FORMATS:
             raise InputError(f"There is no format {format!r} for rows.\nChoose csv or jsonl.")
         self._file = file
         self._csv = csv.writer(file, lineterminator="\n") if format == "csv" else None
-        if self._csv:
+        if self._csv and has_header:
             self._csv.writerow(columns)
 
     def write(self, records: Iterable[Mapping[str, Any]]) -> None:
@@ -172,4 +179,5 @@ def _row_from_record(record: Mapping[str, Any]) -> Row:
         split_holders(text("holder")),
         number("confidence"),
         number("visibility"),
+        is_skipped="skipped" in record and text("skipped") == "1",
     )

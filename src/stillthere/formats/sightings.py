@@ -6,53 +6,107 @@ Numbers keep every digit, so a reasoner gives the same answer from the file as f
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.core.errors import InputError
+from stillthere.core.frame_boxes import LOOKS, FrameBoxes
 from stillthere.core.outputs import AnyPath, atomic_text
+from stillthere.core.prompts import Correction
+from stillthere.core.questions import CrowdSettings, Question, StoredSightings
+from stillthere.core.regions import Region
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.formats.spool import Spool
 from stillthere.formats.versions import check_stamp, stamp
 
-VERSION = 2
+VERSION = 3
 _MEASURES = ("visibility", "speed", "agency", "arrived")
 """A sighting's numbers that a source may leave out."""
+_FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
-@dataclass(frozen=True, slots=True)
-class StoredSightings:
-    """What a source saw. Each pass is a stretch of its own for a reasoner."""
-
-    frames: Sequence[FrameSightings]
-    """The forward pass."""
-    backwards: Sequence[FrameSightings]
-    """From the forward pass's first frame down to frame 0. Empty unless it was tracked so."""
-    targets: tuple[int, ...]
-    names: dict[int, str]
+def sightings_spool() -> Spool[FrameSightings]:
+    return Spool(frame_to_json, frame_from_json)
 
 
-def write_sightings(
-    path: AnyPath,
-    frames: Iterable[FrameSightings],
-    *,
-    targets: Sequence[int] = (),
-    names: Mapping[int, str] | None = None,
-    backwards: Iterable[FrameSightings] = (),
-) -> None:
-    header = {**stamp("sightings", VERSION), "targets": list(targets), "names": dict(names or {})}
+def write_sightings(path: AnyPath, seen: StoredSightings) -> None:
     with atomic_text(path) as file:
-        file.write(to_line(header))
-        file.writelines(to_line(frame_to_json(frame)) for frame in frames)
-        file.writelines(to_line({"backwards": True, **frame_to_json(frame)}) for frame in backwards)
+        file.write(header_line(seen.question))
+        file.writelines(frame_line(frame, False) for frame in seen.frames)
+        file.writelines(frame_line(frame, True) for frame in seen.backwards)
+
+
+def read_question(path: AnyPath) -> Question:
+    """From the first line alone."""
+    return _question_in(_lines(Path(path)), path)
 
 
 def read_sightings(path: AnyPath) -> StoredSightings:
-    passes: tuple[list[FrameSightings], list[FrameSightings]] = [], []
+    passes = sightings_spool(), sightings_spool()
     lines = _lines(Path(path))
+    question = _question_in(lines, path)
+    for number, line in lines:
+        try:
+            entry = json.loads(line)
+            passes[bool(entry.get("backwards"))].append(frame_from_json(entry))
+        except _FAULTS as error:
+            raise _damaged(path, number, error) from error
+    return StoredSightings(*passes, question)
+
+
+def header_line(question: Question) -> str:
+    return to_line({**stamp("sightings", VERSION), **question_to_json(question)})
+
+
+def frame_line(frame: FrameSightings, is_backwards: bool) -> str:
+    entry = frame_to_json(frame)
+    return to_line({"backwards": True, **entry} if is_backwards else entry)
+
+
+def question_to_json(question: Question) -> dict[str, Any]:
+    crowd = question.crowd
+    more = {
+        "starts": dict(question.starts),
+        "spans": dict(question.spans),
+        "shelters": {key: region.numbers for key, region in question.shelters.items()},
+        "corrections": [asdict(correction) for correction in question.corrections],
+        "retraced": question.retraced,
+        "crowd": crowd and {**asdict(crowd), "labels": list(crowd.labels)},
+    }
+    known = {"targets": question.targets, "names": dict(question.names), "model": question.model}
+    return json.loads(json.dumps(known | {key: value for key, value in more.items() if value}))
+
+
+def question_from_json(header: Mapping[str, Any]) -> Question:
+    def by_id(key: str) -> Iterator[tuple[int, Any]]:
+        return ((int(number), value) for number, value in header.get(key, {}).items())
+
+    def correction(entry: dict[str, Any]) -> Correction[int]:
+        boxes: dict[str, Any] = {
+            key: Box(*entry[key]) for key in ("box", "holder_box") if entry.get(key)
+        }
+        return Correction(**entry | boxes)
+
+    return Question(
+        targets=tuple(map(int, header["targets"])),
+        names={key: str(name) for key, name in by_id("names")},
+        starts={key: int(frame) for key, frame in by_id("starts")},
+        spans={key: (int(first), int(last)) for key, (first, last) in by_id("spans")},
+        shelters={key: Region.of(place, "The shelter") for key, place in by_id("shelters")},
+        corrections=tuple(map(correction, header.get("corrections", ()))),
+        retraced=tuple(map(int, header.get("retraced", ()))),
+        model=str(header.get("model", "belief")),
+        crowd=CrowdSettings(**header["crowd"]) if "crowd" in header else None,
+    )
+
+
+def _question_in(lines: Iterator[tuple[int, bytes]], path: AnyPath) -> Question:
     number, first = next(lines, (1, b""))
     try:
         header = json.loads(first)
@@ -60,16 +114,13 @@ def read_sightings(path: AnyPath) -> StoredSightings:
         header = None
     header = check_stamp(header, "sightings", VERSION, path)
     try:
-        targets = tuple(int(target) for target in header["targets"])
-        names = {int(key): str(name) for key, name in header["names"].items()}
-        for number, line in lines:  # noqa: B007 (the error below names the line)
-            entry = json.loads(line)
-            passes[bool(entry.get("backwards"))].append(frame_from_json(entry))
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"{path}, line {number}, is damaged ({error!r}).\nStore the sightings again."
-        ) from error
-    return StoredSightings(*passes, targets, names)
+        return question_from_json(header)
+    except _FAULTS as error:
+        raise _damaged(path, number, error) from error
+
+
+def _damaged(path: AnyPath, number: int, error: Exception) -> InputError:
+    return InputError(f"{path}, line {number}, is damaged ({error!r}).\nStore the sightings again.")
 
 
 def to_line(entry: Mapping[str, Any]) -> str:
@@ -87,21 +138,51 @@ def frame_to_json(frame: FrameSightings) -> dict[str, Any]:
         entry["camera"] = [float(term) for term in frame.camera]
     if frame.is_cut:
         entry["cut"] = True
+    if frame.is_skipped:
+        entry["skipped"] = True
+    if frame.detections is not None:
+        entry["detections"] = _detections_to_json(frame.detections)
     if frame.revisited:
         entry["revisited"] = [_sighting_to_json(seen) for seen in frame.revisited]
     return entry
 
 
 def frame_from_json(entry: Mapping[str, Any]) -> FrameSightings:
-    camera = entry.get("camera")
+    index, time = int(entry["frame"]), float(entry["time"])
+    camera = CameraMotion(*map(float, entry["camera"])) if entry.get("camera") else None
+    found = entry.get("detections")
     return FrameSightings(
-        int(entry["frame"]),
-        float(entry["time"]),
+        index,
+        time,
         Size(*map(int, entry["size"])),
         tuple(_sighting_from_json(seen) for seen in entry["sightings"]),
-        None if camera is None else CameraMotion(*map(float, camera)),
+        camera,
         bool(entry.get("cut")),
         tuple(_sighting_from_json(seen) for seen in entry.get("revisited", ())),
+        bool(entry.get("skipped")),
+        None if found is None else _detections_from_json(found, index, time, camera),
+    )
+
+
+def _detections_to_json(found: FrameBoxes) -> dict[str, Any]:
+    columns = {"boxes": found.boxes, "scores": found.scores, "classes": found.kinds}
+    optional = {"ids": found.ids, "looks": found.looks}
+    return {key: own.tolist() for key, own in (columns | optional).items() if own is not None}
+
+
+def _detections_from_json(
+    entry: Mapping[str, Any], index: int, time: float, camera: CameraMotion | None
+) -> FrameBoxes:
+    count = len(entry["scores"])
+    return FrameBoxes(
+        index,
+        time,
+        np.array(entry["boxes"], float).reshape(count, 4),
+        np.array(entry["scores"], float),
+        np.array(entry["classes"], np.int64).reshape(count),
+        np.array(entry["ids"], np.int64).reshape(count) if "ids" in entry else None,
+        np.array(entry["looks"], float).reshape(count, LOOKS) if "looks" in entry else None,
+        camera,
     )
 
 

@@ -8,52 +8,49 @@ import threading
 import weakref
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar, overload
+from typing import IO, Any, TypeVar, overload
 
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row, TrackedFrame
-from stillthere.core.sightings import FrameSightings
-from stillthere.formats.sightings import frame_from_json, frame_to_json
 
-IN_MEMORY_BYTES = 2**20
+IN_MEMORY_ITEMS = 1200
 
 T = TypeVar("T")
 
 
 class Spool(Sequence[T]):
-    """An append-only list. Past a megabyte it moves to a nameless temporary file."""
+    """An append-only list. Its first items are kept as they are, the rest in a nameless file."""
 
     def __init__(self, to_json: Callable[[T], Any], from_json: Callable[[Any], T]) -> None:
         self._to_json = to_json
         self._from_json = from_json
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._first: list[T] = []
+        self._file: IO[bytes] | None = None
         self._ends = array("q", [0])
         self._lock = threading.Lock()
 
     def append(self, item: T) -> None:
-        text = json.dumps(self._to_json(item), separators=(",", ":"), default=float)
-        self.append_line(f"{text}\n".encode())
-
-    def extend(self, items: Iterable[T]) -> None:
-        for item in items:
-            self.append(item)
-
-    def append_line(self, line: bytes) -> None:
+        if len(self._first) < IN_MEMORY_ITEMS and self._file is None:
+            self._first.append(item)
+            return
+        line = json.dumps(self._to_json(item), separators=(",", ":"), default=float).encode()
         with self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
             self._file.seek(self._ends[-1])
             self._file.write(line)
             self._ends.append(self._ends[-1] + len(line))
 
-    def line(self, index: int) -> bytes:
-        """An item as it is stored."""
-        with self._lock:
-            self._file.seek(self._ends[index])
-            return self._file.read(self._ends[index + 1] - self._ends[index])
+    def filled(self, items: Iterable[T]) -> Spool[T]:
+        """Itself, with these added."""
+        for item in items:
+            self.append(item)
+        return self
 
     def __len__(self) -> int:
-        return len(self._ends) - 1
+        return len(self._first) + len(self._ends) - 1
 
     @overload
     def __getitem__(self, index: int) -> T: ...
@@ -63,7 +60,13 @@ class Spool(Sequence[T]):
         places = range(len(self))
         if isinstance(index, slice):
             return [self[place] for place in places[index]]
-        return self._from_json(json.loads(self.line(places[index])))
+        place = places[index] - len(self._first)
+        if place < 0 or self._file is None:
+            return self._first[places[index]]
+        with self._lock:
+            self._file.seek(self._ends[place])
+            line = self._file.read(self._ends[place + 1] - self._ends[place])
+        return self._from_json(json.loads(line))
 
     def __iter__(self) -> Iterator[T]:
         return (self[index] for index in range(len(self)))
@@ -80,17 +83,22 @@ class Spool(Sequence[T]):
         return list, (list(self),)
 
 
-def sightings_spool() -> Spool[FrameSightings]:
-    return Spool(frame_to_json, frame_from_json)
-
-
 def frames_spool() -> Spool[TrackedFrame]:
     return Spool(_tracked_to_json, _tracked_from_json)
 
 
 def _tracked_to_json(frame: TrackedFrame) -> list[Any]:
     rows = [
-        (r.target, r.box, r.state, r.holders, r.confidence, r.visibility, r.candidates)
+        (
+            r.target,
+            r.box,
+            r.state,
+            r.holders,
+            r.confidence,
+            r.visibility,
+            r.candidates,
+            r.is_skipped,
+        )
         for r in frame.rows
     ]
     return [int(frame.index), frame.time, rows, dict(frame.holders)]
@@ -107,6 +115,7 @@ def _tracked_from_json(entry: list[Any]) -> TrackedFrame:
 
 
 def _row_from_json(index: int, time: float, *cells: Any) -> Row:
-    target, box, state, chain, confidence, visibility, candidates = cells
+    target, box, state, chain, confidence, visibility, candidates, is_skipped = cells
     where = box and Box(*box), State(state), tuple(chain)
-    return Row(index, time, target, *where, confidence, visibility, tuple(map(tuple, candidates)))
+    chances = tuple(map(tuple, candidates))
+    return Row(index, time, target, *where, confidence, visibility, chances, is_skipped)

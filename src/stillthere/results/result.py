@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from itertools import groupby
@@ -17,13 +17,15 @@ from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.outputs import AnyPath, atomic_text, is_file_name
+from stillthere.core.questions import StoredSightings
 from stillthere.core.regions import Region, Scale
 from stillthere.core.rows import Row, TrackedFrame
+from stillthere.core.sightings import Sighting
 from stillthere.formats import rows as rows_format
 from stillthere.formats.claims import Origin, claim
 from stillthere.formats.meta import find_meta, meta_path, meta_text, read_meta
 from stillthere.formats.rows import RecordWriter, format_of
-from stillthere.formats.sightings import StoredSightings, write_sightings
+from stillthere.formats.sightings import sightings_spool, write_sightings
 from stillthere.results.descriptions import Describer
 from stillthere.results.events import (
     Event,
@@ -198,7 +200,7 @@ class Result:
             raise InputError("This result has no sightings.\nTrack the video again to get them.")
         with claim([path], Origin.of(self.meta), force=force):
             write_sightings(
-                path, seen.frames, targets=seen.targets, names=seen.names, backwards=seen.backwards
+                path, _with_identities(seen, self.frames) if seen.question.crowd else seen
             )
 
     def meta_text(self, suffix: str = ".csv") -> str:
@@ -230,6 +232,22 @@ class Result:
 def _drawing(module: str) -> ModuleType:
     """The one way up to `drawing`, which imports this package and so is looked up when needed."""
     return import_module(f"stillthere.drawing.{module}")
+
+
+def _with_identities(seen: StoredSightings, frames: Sequence[TrackedFrame]) -> StoredSightings:
+    """Beside a crowd's bare boxes go the objects that they were taken for."""
+    question, ids = seen.question, {name: key for key, name in seen.question.names.items()}
+    named, targets = sightings_spool(), set[int]()
+    for frame, tracked in zip(seen.frames, frames, strict=True):
+        rows = (row for row in tracked.rows if row.state is State.VISIBLE and not row.is_skipped)
+        found = [
+            Sighting(ids.get(r.target) or question.id_of(r.target), r.box, r.confidence)
+            for r in rows
+            if r.box
+        ]
+        named.append(replace(frame, sightings=tuple(found)))
+        targets.update(each.id for each in found)
+    return StoredSightings(named, (), replace(question, targets=tuple(sorted(targets))))
 
 
 def read_result(path: AnyPath) -> Result:

@@ -1,1 +1,1 @@
-"""Joins a source of sightings to a reasoner, and holds what comes of it."""
+"""One request, one run: a project goes in, and a result comes out."""

@@ -17,21 +17,16 @@ from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame, Image
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.sightings import FrameSightings
-from stillthere.formats.box_table import MAX_BOXES_A_FRAME, MAX_COORDINATE
 from stillthere.formats.rows import join_holders
 from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator, Step
-from stillthere.tracking.box_setup import (
-    Shelters,
-    check_min_score,
-    checked_fps,
-    checked_shelters,
-    checked_size,
-    shelter_names,
-)
+from stillthere.sources.given_boxes import given_boxes
+from stillthere.sources.settings import check_min_score, checked_size
+from stillthere.tracking.marks import Places, marks_of
+from stillthere.tracking.project import Project
 
 if TYPE_CHECKING:
-    from stillthere.tracking.box_pictures import Pictures
+    from stillthere.sources.pictures import Pictures
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +64,14 @@ class BoxTracker:
         fps: float | None = None,
         size: Sequence[int] | None = None,
         *,
-        shelters: Shelters = None,
+        shelters: Places = None,
         min_score: float = MIN_SCORE,
     ) -> None:
-        self._fps = None if fps is None else checked_fps(fps)
-        self._size = checked_size(size)
-        self._shelters = checked_shelters(shelters, self._size)
-        self._min_score = check_min_score(min_score)
-        self._names = shelter_names(self._shelters)
+        check_min_score(min_score)
+        self._size, self._min_score = checked_size(size), min_score
+        project = Project(fps=fps).adding(marks_of(shelters=shelters))
+        question = (project.within(self._size) if self._size else project).question()
+        self._fps, self._shelters, self._names = fps, question.shelters, question.names
         self.reset()
 
     def reset(self) -> None:
@@ -84,7 +79,7 @@ class BoxTracker:
         self._associator = Associator(
             partial(make_reasoner, "belief"),
             self._size,
-            [*self._shelters.values()],
+            self._shelters,
             self._min_score,
         )
         self._step: Step | None = None
@@ -114,12 +109,9 @@ class BoxTracker:
             time: Seconds, where frames are not evenly spaced.
         """
         is_supervision = hasattr(detections, "xyxy")
-        if is_supervision:
-            scores = detections.confidence if scores is None else scores
-            class_ids = detections.class_id if class_ids is None else class_ids
-        frame, kept = self._frame(
-            detections.xyxy if is_supervision else detections, scores, class_ids, ids, time
-        )
+        given = given_boxes(detections, scores, class_ids, ids)
+        index = 0 if self._step is None else self._step.moment.index + 1
+        frame, kept = given.on(index, self._time(time)), given.rows
         if image is not None:
             frame = self._with_picture(frame, image)
         step = self._step = self._associator.update(frame)
@@ -144,40 +136,6 @@ class BoxTracker:
             raise InputError("There has been no frame yet.\nCall update first.")
         return self._step
 
-    def _frame(
-        self, rows: Any, scores: Any, kinds: Any, ids: Any, time: float | None
-    ) -> tuple[FrameBoxes, NDArray[np.int64]]:
-        """The checked input, and which of its rows that is: boxes with no area are left out."""
-        table = _numbers([] if rows is None else rows, "The boxes")
-        table = np.atleast_2d(table) if table.size else np.zeros((0, 4))
-        if table.ndim != 2 or not 4 <= table.shape[1] <= 6 or len(table) > MAX_BOXES_A_FRAME:
-            raise InputError(
-                f"The boxes have the shape {table.shape}.\nGive up to {MAX_BOXES_A_FRAME} rows of "
-                "x1, y1, x2, y2, perhaps with a score and a class."
-            )
-        boxes, count = table[:, :4], len(table)
-        sides = boxes[:, 2:] - boxes[:, :2]
-        _refuse(
-            ~(np.abs(boxes) <= MAX_COORDINATE).all(axis=1), "is not finite, or is far too large"
-        )
-        _refuse((sides < 0).any(axis=1), "is inverted: x2 or y2 is less than x1 or y1")
-        if scores is None:
-            scores = table[:, 4] if table.shape[1] > 4 else np.ones(count)
-        scores = _column(scores, count, "scores")
-        _refuse(~((scores >= 0) & (scores <= 1)), "has a score that is not from 0 to 1")
-        if kinds is None:
-            kinds = table[:, 5] if table.shape[1] > 5 else np.full(count, -1)
-        kinds = _whole_numbers(kinds, count, "class_ids")
-        kept = np.flatnonzero((sides >= 1e-6).all(axis=1))
-        if ids is not None:
-            ids = np.maximum(_whole_numbers(ids, count, "ids")[kept], -1)
-            if len(np.unique(ids[ids >= 0])) < (ids >= 0).sum():
-                raise InputError("Two boxes have the same id.\nGive each its own, or -1.")
-        index = 0 if self._step is None else self._step.moment.index + 1
-        return FrameBoxes(
-            index, self._time(time), boxes[kept], scores[kept], kinds[kept], ids
-        ), kept
-
     def _time(self, time: float | None) -> float:
         last = None if self._step is None else self._step.moment.time
         if time is None:
@@ -189,7 +147,7 @@ class BoxTracker:
         return float(time)
 
     def _with_picture(self, frame: FrameBoxes, image: Image) -> FrameBoxes:
-        from stillthere.tracking.box_pictures import Pictures
+        from stillthere.sources.pictures import Pictures
 
         image = np.asarray(image)
         if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
@@ -256,32 +214,3 @@ def _stacked(name: str, records: Sequence[Mapping[str, Any]]) -> Any:
         return np.array(values)
     except ValueError:
         return values
-
-
-def _numbers(values: Any, name: str) -> NDArray[np.float64]:
-    if hasattr(values, "detach"):
-        values = values.detach().cpu().tolist()
-    try:
-        return np.array(values, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} are not an array of numbers.\nConvert them first.") from error
-
-
-def _column(values: Any, count: int, name: str) -> NDArray[np.float64]:
-    column = _numbers(values, f"The {name}").reshape(-1)
-    if len(column) != count:
-        raise InputError(f"There are {count} boxes and {len(column)} {name}.\nGive one for each.")
-    return column
-
-
-def _whole_numbers(values: Any, count: int, name: str) -> NDArray[np.int64]:
-    column = _column(values, count, name)
-    _refuse(
-        ~(np.abs(column) < 2**53) | (column != column.round()), f"has no whole number in {name}"
-    )
-    return column.astype(np.int64)
-
-
-def _refuse(faulty: NDArray[np.bool_] | np.bool_, cause: str) -> None:
-    if faulty.any():
-        raise InputError(f"Box {faulty.argmax()} {cause}.\nMend it or leave it out.")

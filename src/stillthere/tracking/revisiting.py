@@ -10,13 +10,16 @@ from math import dist
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
+from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
+from stillthere.core.questions import Question, StoredSightings
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import FrameSightings, Sighting
-from stillthere.formats.spool import Spool, sightings_spool
-from stillthere.tracking.loop import Loop, Settings
-from stillthere.tracking.pointing import Pointing
-from stillthere.video import Video
+from stillthere.formats.sightings import sightings_spool
+from stillthere.formats.spool import Spool
+from stillthere.reasoning.solver.solving import solve
+from stillthere.tracking.footage import Footage
+from stillthere.tracking.loop import Loop
 
 SHORTEST_ABSENCE_S, LONGEST_LOOK_S = 0.2, 20.0
 CLEAR_WITHIN_S = 1.0
@@ -37,23 +40,19 @@ class Reveal:
 
 
 def revisited(
-    video: Video,
-    sightings: Sequence[FrameSightings],
-    live: Sequence[TrackedFrame],
-    pointing: Pointing,
-    settings: Settings,
-    free_id: int,
+    footage: Footage, sightings: Spool[FrameSightings], question: Question, free_id: int
 ) -> Spool[FrameSightings]:
     """A forward pass's sightings, with what was missed on the way added as `revisited`."""
-    reveals = [
-        r for target in pointing.targets for r in _reveals(target, pointing.names[target], live)
-    ]
+    if question.model != "belief":
+        return sightings
+    live = solve(StoredSightings(sightings, (), question), live=True).frames
+    reveals = [r for key in question.targets for r in _reveals(key, question.name_of(key), live)]
     waiting, found = sorted(reveals, key=lambda reveal: reveal.start), sightings_spool()
     added: dict[int, list[Sighting]] = {}
     for place, frame in enumerate(sightings):
         while waiting and waiting[0].start == place:
             reveal = waiting.pop(0)
-            for at, seen in _looked_back(video, sightings, reveal, settings, free_id):
+            for at, seen in _looked_back(footage, sightings, reveal, question, free_id):
                 added.setdefault(at, []).append(seen)
                 free_id = max(free_id, seen.id + 1)
         found.append(replace(frame, revisited=tuple(added.pop(place, ()))))
@@ -63,7 +62,9 @@ def revisited(
 def _reveals(target: int, name: str, live: Sequence[TrackedFrame]) -> Iterator[Reveal]:
     start, last = 0, None
     for place, frame in enumerate(live):
-        row = frame[name]
+        row = next((row for row in frame.rows if row.target == name), None)
+        if row is None:
+            continue
         if row.state is not State.VISIBLE:
             start, last = start if last else place, row
         elif last:
@@ -95,20 +96,21 @@ def _was_foreseen(hidden: Row, shown: Row) -> bool:
 
 
 def _looked_back(
-    video: Video,
+    footage: Footage,
     sightings: Sequence[FrameSightings],
     reveal: Reveal,
-    settings: Settings,
+    question: Question,
     free_id: int,
 ) -> list[tuple[int, Sighting]]:
     """The target until it vanishes and, if its reveal was a surprise, whatever it came out of."""
     first, target = sightings[0].index, reveal.target
-    prompt = Prompt(target, reveal.box.clipped(video.size))
-    loop = Loop(Pointing((prompt,), {target: str(target)}), settings, free_id)
-    side, found, is_in_view = settings.longest_side(video.size), [], True
-    frames = video.frames_backwards(first + reveal.clear, first + reveal.start, longest_side=side)
-    with closing(frames):
+    start, prompt = first + reveal.clear, Prompt(target, reveal.box.clipped(footage.size))
+    alone = Question((target,), shelters=question.shelters)
+    loop = Loop(footage.setup, alone, [(start, prompt)], start, free_id, is_backwards=True)
+    found, is_in_view = [], True
+    with closing(footage.frames(start, first + reveal.start, is_backwards=True)) as frames:
         for frame in frames:
+            assert isinstance(frame, Frame)
             place = frame.index - first
             try:
                 seen, tracked = loop.step(frame)

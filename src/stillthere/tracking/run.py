@@ -1,113 +1,259 @@
-"""Track a whole video in one call."""
+"""The one run: open the input, claim the outputs, record what is missing, solve, and write."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
 
-from stillthere.core.errors import InputError
-from stillthere.core.outputs import STANDARD_OUTPUT, AnyPath, check_outputs, is_file_name
+from stillthere.core.errors import InputError, StillthereError
+from stillthere.core.frames import Frame
 from stillthere.core.progress import Progress, no_progress
-from stillthere.core.prompts import Correction
-from stillthere.formats.meta import meta_path
-from stillthere.results.result import Result
-from stillthere.tracking.job import Job
-from stillthere.tracking.loop import MakeSource, Settings
-from stillthere.tracking.pointing import Places, Pointing
-from stillthere.tracking.recorded import prints_as_it_goes, track_recorded
-from stillthere.tracking.streaming import track_stream
-from stillthere.video.base import IMAGE_SUFFIXES
-from stillthere.video.stream import is_stream
+from stillthere.core.questions import Question, StoredSightings
+from stillthere.core.rows import TrackedFrame
+from stillthere.formats.claims import locked
+from stillthere.reasoning.solver.solving import Solution, solve
+from stillthere.results.result import Result, read_result
+from stillthere.tracking.checkpoint import ROWS, Checkpoint, workspace
+from stillthere.tracking.concluding import describe, result_of
+from stillthere.tracking.footage import Footage
+from stillthere.tracking.planning import Need, Plan, whole_need
+from stillthere.tracking.project import Project
+from stillthere.tracking.recorder import Recorder
+from stillthere.tracking.recordings import Recordings, short_digest
+from stillthere.tracking.writing import AddRows, Outputs, Watch, rows_as_they_come
+from stillthere.video import VideoWarning
 
-if TYPE_CHECKING:
-    from stillthere.detection.base import Detector
+NO_OUTPUTS = Outputs()
+_BESIDE_THE_SIGHTINGS = ("device", "zones", "scale")
 
 
-def track(
-    video: AnyPath,
-    box: Places = None,
-    *,
-    point: Places = None,
-    holders: Places = None,
-    detector: Detector | AnyPath | None = None,
-    target: str | Sequence[str] | None = None,
-    frame: int = 0,
-    end: int | None = None,
-    live: bool = False,
-    fps: float | None = None,
-    output: AnyPath | None = None,
-    resume: bool = False,
-    corrections: Sequence[Correction] = (),
-    progress: Progress | None = None,
-    model: str = "belief",
-    segmenter: AnyPath | None = None,
-    device: str = "auto",
-    quality: str = "default",
-    source: MakeSource | None = None,
+def run(
+    project: Project, outputs: Outputs = NO_OUTPUTS, progress: Progress | None = None
 ) -> Result:
-    """Follow what is pointed at through a video, also while it is hidden.
+    return Run(project, progress or no_progress).result(outputs)
 
-    Args:
-        video: A file, a folder of images (with `fps`), a stream's URL, a pipe, or "camera:0".
-        box: (x1, y1, x2, y2) in pixels of the upright picture, a list of them, or a dict by name.
-        point: (x, y) on the object, in the same three forms.
-        holders: Boxes of things that may come to hide a target, so that they have names.
-        detector: In place of those three, a taught detector or its file.
-        target: The detector's class to follow, or several. Its other classes may be holders.
-        frame: The frame that the boxes and points refer to.
-        end: Stop before this frame.
-        live: Use no later frame for any row, and begin at `frame`. Streams are always live.
-        fps: A folder's frame rate. For a file, it replaces the timestamps.
-        output: Save the rows here, and keep a checkpoint beside it while running.
-        resume: Go on from that checkpoint, if there is one.
-        corrections: What a person knows to be true on certain frames.
-        progress: Called with a stage's name, the frames done and the total. Raise in it to cancel.
-        model: The reasoner's name, or a file of weights that `stillthere train` wrote.
-        segmenter: SAM 2.1's name on the Hugging Face hub, or a folder that holds it.
-        device: "auto", "cpu", "cuda" or "mps".
-        quality: "default", or "best" to run the segmenter on every frame.
-        source: Makes a source of sightings of your own, in place of the built-in perception.
-    """
-    if detector is not None:
-        from stillthere.tracking.detector_source import DetectorSetup
 
-        if any(given is not None for given in (box, point, holders, segmenter, source)):
+def recordings_of(project: Project, footage: Footage) -> Recordings:
+    """The folder `NAME.stillthere.sightings`, which the page and the command share."""
+    video, own = footage.video, project.settings
+    assert project.path and video
+    models = project.fps, own.segmenter and str(own.segmenter), own.quality
+    more = [value for value in (project.end, footage.setup.describe()) if value]
+    prefixes = [short_digest(video.digest(), *models, *more)]
+    if project.fingerprint and not more:
+        prefixes.append(short_digest(project.fingerprint, *models))  # As release 0.1 named them.
+    return Recordings(project.path.with_suffix(".sightings"), prefixes)
+
+
+class Run:
+    """Making one opens the input, and checks the project against it."""
+
+    def __init__(
+        self, project: Project, progress: Progress, footage: Footage | None = None
+    ) -> None:
+        self.footage = footage or Footage(project)
+        project = self.footage.completed(project)
+        self.project = replace(project, live=True) if self.footage.is_stream else project
+        self._progress = progress
+        self._add_rows: list[AddRows] = []
+        self._watchers: list[Watch] = []
+        self._recorder = Recorder(
+            self.footage, Recordings(), None, progress, self._show, project.end
+        )
+        self._question(self.project)  # A correction that names nothing is refused before any work.
+
+    def result(self, outputs: Outputs) -> Result:
+        footage, project = self.footage, self.project
+        inputs = [*footage.files, project.path]
+        outputs.check(inputs)
+        self._check(outputs)
+        with ExitStack() as stack:
+            stack.enter_context(outputs.claimed(footage.origin, inputs, footage.is_stream))
+            with ExitStack() as passing:
+                if footage.is_stream:
+                    project = self.project = footage.connected(project)
+                meta = describe(project, footage.facts, footage.setup)
+                stack.enter_context(self._storage(outputs, meta))
+                has_rows = self._open_rows(outputs, meta, passing)
+                seen, solution = self._solved()
+            meta |= {"models": self._recorder.revisions, "warnings": self._damage(solution)}
+            result = result_of(seen, solution, meta, footage.known_size, footage.fps)
+            outputs.write(result, footage.pictures, has_rows, self._progress)
+        return result
+
+    def complete(
+        self, current: Callable[[], Project], recordings: Recordings, show: AddRows
+    ) -> None:
+        """Record what a stored project needs, while a person may go on changing it."""
+        self._recorder.show = lambda _, tracked, __: show(tracked)
+        with self._beside_the_project(recordings):
+            self._meet_needs(current)
+
+    def _check(self, outputs: Outputs) -> None:
+        if outputs.resume and outputs.file is None and self.project.path is None:
             raise InputError(
-                "A detector finds the objects by itself.\nGive it, or boxes and points."
+                "--resume needs an output file, beside which the checkpoint is kept.\n"
+                "Name it with -o."
             )
-        source = setup = DetectorSetup.of(detector, target)
-        pointing = setup.pointing
-    elif target is not None:
-        raise InputError("A target is a detector's class.\nGive the detector too.")
-    else:
-        pointing = Pointing.of(box, point, holders)
-    settings = Settings(model, segmenter, device, quality, source)
-    job = Job(video, pointing, frame, end, live, fps, settings, tuple(corrections))
-    check_run(video, output, resume, detector=detector)
-    if is_stream(video):
-        return track_stream(job, output, progress or no_progress)
-    with track_recorded(job, output, resume, progress or no_progress) as result:
-        if output is not None and not prints_as_it_goes(job, output):
-            result.save(output)
-    return result
+        if outputs.render and not (self.footage.pictures or self.footage.is_stream):
+            raise InputError("--render has no video to draw on.\nGive the VIDEO too.")
+        if self.footage.is_stream and not outputs.written_as.is_rows:
+            raise InputError(
+                f"A stream's rows are written as they come, which {outputs.written_as.name} does "
+                "not allow.\nWrite .csv, and convert it afterwards with `stillthere export`."
+            )
 
+    @contextmanager
+    def _storage(self, outputs: Outputs, meta: dict[str, Any]) -> Iterator[None]:
+        """Sightings stay beside a project for good, and beside an output until it is written."""
+        project, recorder = self.project, self._recorder
+        if project.path and not project.live and not self.footage.setup.crowd:
+            with self._beside_the_project(recordings_of(project, self.footage)):
+                yield
+        elif outputs.file:
+            with workspace(outputs.file, self._identity(meta), outputs.resume) as checkpoint:
+                recorder.recordings = Recordings(checkpoint.path.parent)
+                recorder.checkpoint = checkpoint
+                yield
+        else:
+            yield
 
-def check_run(
-    video: AnyPath,
-    output: AnyPath | None,
-    resume: bool,
-    others: Iterable[AnyPath | None] = (),
-    detector: object = None,
-) -> None:
-    """Refuse outputs that cannot be written or would harm the input, before any work."""
-    if resume and is_stream(video):
-        raise InputError("A stream cannot be resumed.\nLeave out --resume.")
-    outputs = [path for path in (output, *others) if path and str(path) not in STANDARD_OUTPUT]
-    inputs = [video, *([detector] if isinstance(detector, str | PathLike) else [])]
-    if Path(video).is_dir():
-        inputs += [file for file in Path(video).iterdir() if file.suffix.lower() in IMAGE_SUFFIXES]
-    check_outputs(outputs, inputs)
-    if output is not None and is_file_name(output):
-        check_outputs([*outputs, meta_path(output)], inputs)
+    @contextmanager
+    def _beside_the_project(self, recordings: Recordings) -> Iterator[None]:
+        assert recordings.folder
+        checkpoint = Checkpoint(recordings.folder, {"release": version("stillthere")})
+        checkpoint.is_lasting = True
+        self._recorder.recordings, self._recorder.checkpoint = recordings, checkpoint
+        with locked(recordings.folder):
+            try:
+                checkpoint.take_up()
+            except InputError:
+                checkpoint.discard()
+            yield
+            checkpoint.discard()
+
+    def _identity(self, meta: dict[str, Any]) -> dict[str, Any]:
+        """Not the video's path, nor the device. Only live corrections steer the source."""
+        left_out = (*_BESIDE_THE_SIGHTINGS, *["corrections"] * (not self.project.live))
+        settings = {key: own for key, own in meta["settings"].items() if key not in left_out}
+        video = self.footage.name if self.footage.is_stream else meta["input"].split()[-1]
+        facts = {"video": video, "release": version("stillthere"), "mode": meta["mode"]}
+        return json.loads(json.dumps(facts | settings))
+
+    def _open_rows(self, outputs: Outputs, meta: dict[str, Any], stack: ExitStack) -> bool:
+        """Whether the output gets its rows as they come: live rows are final."""
+        footage, recorder, stream = self.footage, self._recorder, self.footage.stream
+        recorder.live = Solution() if self.project.live else None
+        facts = {**meta, "mode": "live", "complete": False}
+        unfinished = Result([], footage.known_size, footage.fps, facts)
+        if stream and outputs.render:
+            from stillthere.drawing.rendering import live_recorder
+
+            places = {"shelters": unfinished.shelters, "zones": unfinished.zones}
+            drawing = live_recorder(outputs.render, pixel_aspect=stream.pixel_aspect, **places)
+            self._watchers.append(stack.enter_context(drawing))
+        if stream and outputs.resume and outputs.file and outputs.file.exists():
+            self._take_up_rows(outputs)
+        is_direct = (
+            self.project.live and outputs.written_as.is_rows and (stream or not outputs.file)
+        )
+        if outputs.output and is_direct:
+            manner = bool(stream and stream.can_skip), recorder.after is not None
+            rows = rows_as_they_come(outputs.output, outputs.written_as.name, unfinished, *manner)
+            self._add_rows.append(stack.enter_context(rows))
+        elif recorder.checkpoint and not recorder.checkpoint.is_lasting:
+            path = recorder.checkpoint.path.with_name(ROWS)
+            self._add_rows.append(stack.enter_context(rows_as_they_come(path, "csv", unfinished)))
+        return bool(outputs.output and is_direct)
+
+    def _take_up_rows(self, outputs: Outputs) -> None:
+        """A stream goes on after the last row that is on disk. A kill may have cut that short."""
+        assert outputs.file and self._recorder.live
+        with outputs.file.open("r+b") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - 2**16, 0))
+            file.truncate(start + file.read().rfind(b"\n") + 1)
+        with warnings.catch_warnings(action="ignore"):
+            earlier = read_result(outputs.file).frames
+        self._recorder.live.frames.filled(earlier)
+        self._recorder.after = earlier[-1] if earlier else None
+
+    def _solved(self) -> tuple[StoredSightings, Solution]:
+        project, recorder = self.project, self._recorder
+        if not project.live and not self.footage.setup.crowd:
+            seen = self._meet_needs(lambda: project).sightings
+            return seen, solve(seen, False, self._progress)
+        need = whole_need(project, [mark for mark in project.marks if not mark.is_fixed])
+        question = self._question(project)
+        need = need if need.keys else Need({}, {1: "all"})
+        recording = None if project.live else recorder.recordings.best(need.keys[1])
+        if recording is None or not recording.is_done:
+            # Ctrl-C, or a polite kill, is how a camera's run ends.
+            with suppress(*[KeyboardInterrupt, SystemExit] * self.footage.is_stream):
+                recorder.record(need, question)
+            recording = recorder.recordings.best(next(iter(need.keys.values())))
+        assert recording is not None
+        if self.footage.is_stream and not (recorder.live and recorder.live.frames):
+            raise InputError(
+                f"{self.footage.name} ended before frame {project.first_frame}.\n"
+                "Choose an earlier one."
+            )
+        seen = StoredSightings(recording.forwards, (), question)
+        return seen, recorder.live or solve(seen, False, self._progress)
+
+    def _meet_needs(self, current: Callable[[], Project]) -> Plan:
+        recorder, tried = self._recorder, []
+        while (plan := Plan(current(), recorder.recordings, self.footage.setup.is_pointed)).needs:
+            need = plan.needs[0]
+            if need.keys in tried:
+                raise StillthereError(
+                    f"The sightings of {self.footage.name} cannot be kept.\n"
+                    "Check the disk, and delete the folder that they are in."
+                )
+            tried.append(need.keys)
+            targets = {key: own for key, own in need.marks.items() if own.role == "target"}
+            asked = plan.project.question()
+            shelters = {key: name for key, name in asked.names.items() if key < 0}
+            question = replace(
+                asked,
+                targets=tuple(targets),
+                names={key: mark.name for key, mark in need.marks.items()} | shelters,
+                starts={key: mark.frame for key, mark in targets.items()},
+            )
+            recorder.record(need, question)
+        return plan
+
+    def _question(self, project: Project) -> Question:
+        setup, asked = self.footage.setup, project.question()
+        for name in set(setup.names.values()) & set(asked.names.values()):
+            raise InputError(f"An object is called {name!r} too.\nRename the shelter.")
+        asked = replace(asked, names={**setup.names, **asked.names}, crowd=setup.crowd)
+        return asked.corrected(project.corrections)
+
+    def _show(self, frame: Frame | None, tracked: TrackedFrame, is_main: bool) -> None:
+        for add in self._add_rows if is_main else ():
+            add(tracked)
+        for watch in self._watchers if frame else ():
+            watch(frame, tracked)  # type: ignore[arg-type]
+
+    def _damage(self, solution: Solution) -> list[str]:
+        video, stream, checkpoint = (
+            self.footage.video,
+            self.footage.stream,
+            self._recorder.checkpoint,
+        )
+        if video:
+            self.footage.setup.check_end()
+            return list(video.damage)
+        if not (stream and stream.failure):
+            return []
+        if checkpoint:
+            checkpoint.is_lasting = True
+        damage = f"{stream.name} broke off at frame {solution.frames[-1].index}: {stream.failure}."
+        warnings.warn(damage, VideoWarning, stacklevel=2)
+        return [damage]

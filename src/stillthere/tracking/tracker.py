@@ -2,32 +2,48 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
-from dataclasses import astuple
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from stillthere.core.boxes import Box, Size
+from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame, Image
 from stillthere.core.outputs import AnyPath
 from stillthere.core.prompts import Correction
+from stillthere.core.questions import Question, StoredSightings
+from stillthere.core.regions import Scale
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.seam import Snapshot
+from stillthere.formats.sightings import question_from_json, question_to_json, sightings_spool
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
-from stillthere.tracking.loop import Loop, MakeSource, Settings
-from stillthere.tracking.pointing import Place, Places, Pointing, checked_box, checked_corrections
+from stillthere.reasoning.solver.solving import Solution
+from stillthere.results.result import Result
+from stillthere.sources import setup_for
+from stillthere.sources.settings import MakeSource
+from stillthere.tracking.concluding import describe, result_of
+from stillthere.tracking.corrections import checked_corrections, correction_within
+from stillthere.tracking.keywords import project_of
+from stillthere.tracking.loop import Loop
+from stillthere.tracking.marks import Mark, Place, Places, make_mark
+from stillthere.tracking.project_file import inputs_to_json, with_inputs
+from stillthere.tracking.tracker_snapshots import VERSION, migrated
+from stillthere.video.arrays import as_rgb
 from stillthere.video.base import check_size
-from stillthere.video.opening import check_fps
 
 
 class Tracker:
     """Follows what was pointed at, one `update` a frame. Each answer uses no later frame.
 
-    `box`, `point` and `holders` refer to the first frame given. Each is one place, a list of
-    places, or a dict of them by name. `fps` times the frames that come without a time.
-    The other arguments are those of `track`. The models load at the first update.
+    `box`, `point` and `holders` refer to the first frame given, and `add` points at more later.
+    `fps` times the frames that come without a time. With `history=False` nothing is kept for
+    `result`, so that an endless run needs no disk. The other arguments are those of `track`.
+    The models load at the first update.
     """
 
     def __init__(
@@ -36,124 +52,230 @@ class Tracker:
         *,
         point: Places = None,
         holders: Places = None,
+        shelters: Places = None,
+        zones: Places = None,
+        scale: Scale | str | None = None,
+        detector: Any = None,
+        target: str | Sequence[str] | None = None,
+        min_score: float | None = None,
         fps: float = 30.0,
+        history: bool = True,
         model: str = "belief",
         segmenter: AnyPath | None = None,
+        backbone: AnyPath | None = None,
         device: str = "auto",
         quality: str = "default",
-        source: MakeSource | None = None,
+        source: MakeSource | str | None = None,
     ) -> None:
-        check_fps(fps)
-        self._pointing = Pointing.of(box, point, holders)
-        self._settings = Settings(model, segmenter, device, quality, source)
-        self._fps = fps
+        project = project_of({**locals(), "live": True})
+        self._setup = setup_for(project.settings)
+        self._project = project.adding([Mark(-1, own, "target") for own in self._setup.classes])
+        self._question = replace(self._project.question(), crowd=self._setup.crowd, starts={})
         self._loop: Loop | None = None
         self._size: Size | None = None
-        self._last_index = -1
-        self._last_time: float | None = None
-        self._corrections: list[Correction] = []
+        self._last: tuple[int, float | None] = -1, None
+        self._new = [mark.name for mark in self._project.marks if not mark.is_fixed]
+        self._told: list[Correction] = []
+        self._keeps_history = history
+        self._seen, self._solution, self._digest = sightings_spool(), Solution(), hashlib.sha256()
 
     def update(
         self, image: ArrayLike | Frame, time: float | None = None, *, bgr: bool = False
     ) -> TrackedFrame:
         """Take the next frame: an RGB array (`bgr=True` for OpenCV's), or one from `open_video`."""
-        frame = image if isinstance(image, Frame) else self._frame_of(_rgb(image, bgr), time)
+        frame = image if isinstance(image, Frame) else self._frame_of(as_rgb(image, bgr), time)
         if self._size not in (None, frame.size):
             raise InputError(
                 f"This frame is {frame.size.width}x{frame.size.height}, which is not the size of "
                 "the earlier ones.\nResize it, or start a new Tracker."
             )
-        pending = [Correction(c.target, frame.index, c.box, c.holder) for c in self._corrections]
-        self._corrections = []
-        corrections = checked_corrections(pending, self._pointing.targets, frame.size)
-        if self._loop is None:
-            check_size(frame.size, "The frame")
-            self._pointing = self._pointing.within(frame.size)
-            self._loop = Loop(self._pointing, self._settings)
-        _, tracked = self._loop.step(frame, corrections)
-        self._size, self._last_index, self._last_time = frame.size, frame.index, frame.time
+        loop = self._take_up_changes(frame)
+        seen, tracked = loop.step(frame)
+        self._size, self._last = frame.size, (frame.index, frame.time)
+        if self._keeps_history:
+            self._seen.append(seen)
+            self._solution.add_live(loop.solver, tracked)
+            self._digest.update(frame.image[::16, ::16].tobytes())
         return tracked
 
-    def correct(self, target: str, *, box: Place | None = None, holder: str | None = None) -> None:
-        """On the next frame the target is at `box`, or in `holder`, or with neither, gone."""
-        target_id = self._pointing.id_of(str(target))
-        if target_id not in self._pointing.targets:
-            raise InputError(f"{target!r} is not a target.\nName one that was pointed at.")
-        place = None if box is None else checked_box(box, "The correction's box")
-        holder_id = None if holder is None else self._pointing.id_of(str(holder))
-        self._corrections.append(Correction(target_id, -1, place, holder_id))
+    def add(
+        self,
+        name: str,
+        *,
+        box: Place | None = None,
+        point: Place | None = None,
+        holder: bool = False,
+    ) -> None:
+        """Point at one more target, or a `holder`, on the next frame."""
+        if (box is None) == (point is None) or not self._setup.is_pointed:
+            raise InputError("An object is added by a box or a point, with no detector.\nGive one.")
+        mark = make_mark("target", str(name), point if box is None else box, 0, box is None)
+        if mark.name in self._question.names.values():
+            raise InputError(f"Two objects are called {name!r}.\nGive each a name of its own.")
+        number = max(
+            [self._loop.free_id if self._loop else 1, *(k + 1 for k in self._question.names)]
+        )
+        if mark.name.isdigit() and int(mark.name) < number:
+            raise InputError(f"{name} is a number that is in use.\nGive it a word for a name.")
+        number = int(mark.name) if mark.name.isdigit() and len(mark.name) < 10 else number
+        mark = replace(mark, role="holder" if holder else "target")
+        self._project = self._project.adding([mark.within(self._size) if self._size else mark])
+        own = self._question
+        targets = own.targets if holder else (*own.targets, number)
+        self._question = replace(own, targets=targets, names={**own.names, number: mark.name})
+        self._new.append(mark.name)
+
+    def remove(self, name: str) -> None:
+        """Follow this target no more. The rows that it has had stay in `result`."""
+        own, target = self._question, self._target(name)
+        self._question = replace(own, spans={**own.spans, target: (0, self._last[0])})
+        self._told = [each for each in self._told if own.id_of(each.target) != target]
+        if own.name_of(target) in self._new:
+            self._new.remove(own.name_of(target))
+        elif self._loop:
+            self._loop.source.remove(self._loop.solver.track_of(target))
+
+    def correct(
+        self,
+        target: str,
+        *,
+        box: Place | None = None,
+        holder: str | None = None,
+        not_this: bool = False,
+        swapped_with: str | None = None,
+    ) -> None:
+        """Say what is true of a target on the next frame, as a `Correction` does."""
+        self._target(target)
+        said: Any = Correction(target, 0, box, holder, None, not_this, swapped_with)  # type: ignore[arg-type]
+        (said,) = checked_corrections([said])
+        self._question.corrected([said])
+        self._told.append(correction_within(said, self._size) if self._size else said)
+
+    def result(self) -> Result:
+        """The rows so far, since it was made or loaded. `reason` gives them with hindsight."""
+        if not self._seen:
+            raise InputError("There are no rows to give.\nCall update first, with history=True.")
+        facts = {"source": "Tracker.update", "input": self._digest.hexdigest()[:24]}
+        meta = describe(self._project, facts, self._setup)
+        meta["models"] = self._loop.revisions if self._loop else {}
+        seen = StoredSightings(sightings_spool().filled(self._seen), (), self._question)
+        solution = Solution(votes=self._solution.votes)
+        solution.frames.filled(self._solution.frames)
+        return result_of(seen, solution, meta, self._size, self._project.fps)
 
     def snapshot(self) -> Snapshot:
         """The whole state, as plain values and arrays."""
+        loop, own = self._loop, self._project.describe()
+        told = replace(self._question, corrections=()).corrected(self._told)
         return {
-            "pointing": self._pointing.to_json(),
-            "settings": self._settings.to_json(),
-            "fps": self._fps,
+            "version": VERSION,
+            "project": inputs_to_json(self._project),
+            "settings": {key: own[key] for key in ("model", "segmenter", "quality", "fps")},
+            "question": question_to_json(self._question),
+            "new": list(self._new),
+            "told": question_to_json(told),
             "size": self._size and list(self._size),
-            "last": [self._last_index, self._last_time],
-            "corrections": [astuple(correction) for correction in self._corrections],
-            "loop": self._loop and self._loop.snapshot(),
+            "last": list(self._last),
+            "loop": loop
+            and {
+                "source": loop.source.snapshot(),
+                "solver": loop.solver.snapshot(),
+                "free_id": loop.free_id,
+            },
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot. This tracker keeps its own segmenter, device and source."""
-        own, saved = self._settings, snapshot["settings"]
-        settings = Settings(saved["model"], own.segmenter, own.device, saved["quality"], own.source)
-        pointing = Pointing.from_json(snapshot["pointing"])
-        loop = None
-        if snapshot["loop"]:
-            loop = Loop(pointing, settings)
-            loop.restore(snapshot["loop"])
-        self._pointing, self._settings, self._loop = pointing, settings, loop
-        self._fps = snapshot["fps"]
-        self._size = snapshot["size"] and Size(*snapshot["size"])
-        self._last_index, self._last_time = snapshot["last"]
-        self._corrections = [
-            Correction(target, frame, box and Box(*box), holder)
-            for target, frame, box, holder in snapshot["corrections"]
-        ]
+        saved = migrated(snapshot)
+        chosen, question = saved["settings"], question_from_json(saved["question"])
+        settings = replace(self._project.settings, model=chosen["model"], quality=chosen["quality"])
+        project = replace(self._project, settings=settings, fps=chosen["fps"])
+        project = with_inputs(project, {**saved["project"], "corrections": ()}, "The snapshot")
+        setup, loop = setup_for(settings), None
+        question = replace(question, crowd=setup.crowd)
+        if state := saved["loop"]:
+            begun = (
+                mark
+                for mark in project.marks
+                if not mark.is_fixed and mark.name not in saved["new"]
+            )
+            prompts = [(0, mark.prompt(question.id_of(mark.name))) for mark in begun]
+            loop = Loop(setup, question, prompts, 0, state["free_id"])
+            loop.source.restore(state["source"])
+            loop.solver.restore(state["solver"])
+        project = project.adding((), map(question.by_name, question.corrections))
+        self._project, self._setup, self._question, self._loop = project, setup, question, loop
+        self._new = list(saved["new"])
+        self._told = list(question_from_json(saved["told"]).corrections)
+        self._size, self._last = saved["size"] and Size(*saved["size"]), tuple(saved["last"])
+        kept = sum(frame.index <= self._last[0] for frame in self._seen)
+        rows, self._solution = self._solution.frames, Solution()
+        self._solution.frames.filled(rows[place] for place in range(kept))
+        self._seen = sightings_spool().filled(self._seen[place] for place in range(kept))
 
     def save(self, path: AnyPath) -> None:
         """Write the state to a file, for `Tracker.load`."""
         write_snapshot(path, self.snapshot(), "tracker")
 
     @classmethod
-    def load(
-        cls,
-        path: AnyPath,
-        *,
-        segmenter: AnyPath | None = None,
-        device: str = "auto",
-        source: MakeSource | None = None,
-    ) -> Tracker:
-        """A tracker that goes on from where the saved one stood."""
-        snapshot = read_snapshot(path, "tracker")
-        segmenter = segmenter or snapshot["settings"]["segmenter"]
-        tracker = cls(point=(0, 0), segmenter=segmenter, device=device, source=source)
+    def load(cls, path: AnyPath, **options: Any) -> Tracker:
+        """A tracker that goes on from where the saved one stood.
+
+        `segmenter`, `device`, `source`, `detector`, `target` and `history` are as for a new one.
+        """
+        snapshot = migrated(read_snapshot(path, "tracker"))
+        tracker = cls(
+            **{
+                **options,
+                "segmenter": options.get("segmenter") or snapshot["settings"]["segmenter"],
+            }
+        )
         tracker.restore(snapshot)
         return tracker
 
+    def _take_up_changes(self, frame: Frame) -> Loop:
+        """What was added or said since the last frame is about this one."""
+        if self._loop and not (self._new or self._told):
+            self._loop.solver.question = self._question
+            return self._loop
+        check_size(frame.size, "The frame")
+        marks = (
+            replace(m, frame=frame.index) if m.name in self._new else m for m in self._project.marks
+        )
+        told = [replace(said, frame=frame.index) for said in self._told]
+        self._told = []
+        project = replace(self._project, marks=tuple(marks)).within(frame.size)
+        question = self._question.corrected([correction_within(own, frame.size) for own in told])
+        new = {question.id_of(m.name): m for m in project.marks if m.name in self._new}
+        starts = {key: frame.index for key in new if key in question.targets}
+        shelters = project.question().shelters
+        question = replace(question, starts={**question.starts, **starts}, shelters=shelters)
+        prompts = [(frame.index, mark.prompt(key)) for key, mark in new.items()]
+        if self._loop is None:
+            self._loop = Loop(self._setup, question, prompts, frame.index)
+        else:
+            for _, prompt in prompts:
+                self._loop.add(prompt)
+        said = map(question.by_name, question.corrections)
+        self._project, self._new = replace(project, corrections=()).adding((), said), []
+        self._question = self._loop.solver.question = question
+        return self._loop
+
+    def _target(self, name: object) -> int:
+        own: Question = self._question
+        target = own.id_of(str(name))
+        if not own.crowd and (target not in own.targets or target in own.spans):
+            raise InputError(f"{name!r} is not a target.\nName one that was pointed at.")
+        return target
+
     def _frame_of(self, image: Image, time: float | None) -> Frame:
+        index, last = self._last
         if time is None:
-            time = 0.0 if self._last_time is None else self._last_time + 1 / self._fps
-        if not math.isfinite(time) or (self._last_time is not None and time < self._last_time):
+            time = 0.0 if last is None else last + 1 / (self._project.fps or 30.0)
+        is_number = isinstance(time, Real) and math.isfinite(time)
+        if not is_number or (last is not None and time < last):
             raise InputError(
-                f"The time {time} does not follow the last frame's, {self._last_time}.\n"
+                f"The time {time} does not follow the last frame's, {last}.\n"
                 "Give rising times in seconds, or none."
             )
-        return Frame(self._last_index + 1, time, image, Size(image.shape[1], image.shape[0]))
-
-
-def _rgb(image: ArrayLike, bgr: bool) -> Image:
-    pixels = np.asarray(image)
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
-        raise InputError(
-            f"The frame has shape {pixels.shape} and type {pixels.dtype}.\n"
-            "Give an array of height x width x 3 and type uint8."
-        )
-    if pixels.shape[2] == 1:
-        return pixels.repeat(3, axis=2)
-    # Always a copy: the caller may draw on the array, or decode the next frame into it.
-    return np.array(pixels[..., 2::-1] if bgr else pixels[..., :3], order="C")
+        return Frame(index + 1, float(time), image, Size(image.shape[1], image.shape[0]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
+from numbers import Real
 from pathlib import Path
 from typing import Any, cast
 
@@ -44,8 +45,8 @@ def open_video(path: VideoSource, fps: float | None = None) -> Video:
 
 
 def check_fps(fps: float | None) -> None:
-    if fps is not None and not (math.isfinite(fps) and fps > 0):
-        raise InputError(f"--fps {fps:g} is not a frame rate.\nGive a number above 0, such as 30.")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise InputError(f"--fps {fps!r} is not a frame rate.\nGive a number above 0, such as 30.")
 
 
 def _open_images(images: object, fps: float | None) -> Video:

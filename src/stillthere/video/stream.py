@@ -63,7 +63,9 @@ def is_stream(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     text = os.fspath(source)
-    return text == "-" or is_address(text) or bool(CAMERA.fullmatch(text)) or Path(text).is_fifo()
+    if text == "-" or is_address(text) or CAMERA.fullmatch(text):
+        return True
+    return os.path.exists(text) and Path(text).is_fifo()  # noqa: PTH110 (a name may be too long)
 
 
 class Stream:

@@ -5,19 +5,18 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections import deque
-from pathlib import Path
 from typing import Any
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError, StillthereError
 from stillthere.core.outputs import atomic_text
-from stillthere.tracking.projects.file import (
+from stillthere.tracking.project import Project
+from stillthere.tracking.project_file import (
     inputs_to_json,
     parse_document,
     project_text,
     with_inputs,
 )
-from stillthere.tracking.projects.project import Project
 
 UNDO_STEPS = 500
 
@@ -29,8 +28,9 @@ class ConflictError(StillthereError):
 class Editor:
     """A revision is a digest of the file, so it outlives the server and notices other writers."""
 
-    def __init__(self, path: Path, project: Project, size: Size) -> None:
-        self.path = path
+    def __init__(self, project: Project, size: Size) -> None:
+        assert project.path
+        self.path = project.path
         self.project = project
         self._size = size
         self._content = self._read()
@@ -46,7 +46,11 @@ class Editor:
         with self._lock:
             self._take_up_the_file()
             history = {"canUndo": bool(self._undo), "canRedo": bool(self._redo)}
-            return {"revision": self.revision, **inputs_to_json(self.project), **history}
+            return {
+                "revision": self.revision,
+                **inputs_to_json(self.project, by_id=True),
+                **history,
+            }
 
     def change(self, revision: object, project: Project) -> dict[str, Any]:
         with self._lock:
@@ -86,9 +90,9 @@ class Editor:
         if not content or content == self._content:
             return
         document = parse_document(content, self.path)
-        project = with_inputs(self.project, document, self._size, self.path)
+        project = with_inputs(self.project, document, self.path).within(self._size)
         about = document.get("video")
-        if not isinstance(about, dict) or about.get("fingerprint") != project.fingerprint:
+        if isinstance(about, dict) and about.get("fingerprint") not in (None, project.fingerprint):
             raise InputError(f"{self.path} is now about another video.\nOpen it again.")
         self._undo.append(self.project)
         self._redo.clear()

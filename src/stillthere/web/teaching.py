@@ -10,7 +10,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.rows import TrackedFrame
-from stillthere.tracking.projects.project import Thing
+from stillthere.tracking.marks import Mark
 from stillthere.web.session import Session
 
 PLAIN_VIEW = 0.9
@@ -27,7 +27,7 @@ def examples(session: Session) -> dict[int, dict[str, list[Box]]]:
     Whatever has no box there is learned as background, so the other objects' tracked boxes go in.
     """
     solution = session.solution()
-    things = [thing for thing in solution.plan.project.things if thing.role != "shelter"]
+    things = [thing for thing in solution.plan.project.marks if not thing.is_fixed]
     if not things:
         raise InputError("There is nothing to teach from.\nPoint at a target first.")
     tracked = {frame.index: frame for frame in solution.result.frames}
@@ -41,13 +41,13 @@ def examples(session: Session) -> dict[int, dict[str, list[Box]]]:
     return found
 
 
-def _frame_for(marked: int, things: Sequence[Thing], tracked: Mapping[int, TrackedFrame]) -> int:
+def _frame_for(marked: int, things: Sequence[Mark], tracked: Mapping[int, TrackedFrame]) -> int:
     """The nearest frame that shows what was marked, and on which every holder has a box.
 
     A cup is followed only from when it first hides something, yet it is in view before that.
     """
 
-    def is_known(thing: Thing, frame: TrackedFrame) -> bool:
+    def is_known(thing: Mark, frame: TrackedFrame) -> bool:
         if thing.frame == frame.index:
             return True
         if thing.role == "holder":
@@ -59,7 +59,7 @@ def _frame_for(marked: int, things: Sequence[Thing], tracked: Mapping[int, Track
     return min(whole, key=lambda at: abs(at - marked), default=marked)
 
 
-def _box_of(session: Session, thing: Thing, index: int, frame: TrackedFrame | None) -> Box | None:
+def _box_of(session: Session, thing: Mark, index: int, frame: TrackedFrame | None) -> Box | None:
     if thing.frame == index:
         box = thing.box or session.outline(index, {"point": thing.point})["box"]
         return Box(*box) if box else None

@@ -10,28 +10,28 @@ from stillthere.core.boxes import Box
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.results.result import Result
-from stillthere.tracking.projects.plan import Plan
+from stillthere.tracking.planning import Plan
 
 DOUBTFUL_BELOW = 0.8
 SAME_DOUBT_S = 0.5
 
 
 def result_view(result: Result, plan: Plan) -> dict[str, Any]:
-    targets = [scene.thing for scene in plan.scenes]
+    targets = [mark for mark in plan.project.with_role("target") if mark.name in result.targets]
     ids = {target.name: target.id for target in targets}
     doubts = [
         {"target": target.id, "frame": frame}
         for target in targets
         for frame in doubtful_frames(
-            result.rows(target.name), {said.frame for said in plan.project.about(target)}
+            result.rows(target.name),
+            {said.frame for said in plan.project.corrections if said.target == target.name},
         )
     ]
     return {
         "frames": [frame_view(frame, ids) for frame in result.frames],
         "doubts": sorted(doubts, key=lambda doubt: doubt["frame"]),
         "isComplete": not plan.needs,
-        "isFollowed": len(targets) == len(plan.project.with_role("target"))
-        and all(scene.take.is_whole for scene in plan.scenes),
+        "isFollowed": plan.is_followed,
     }
 
 

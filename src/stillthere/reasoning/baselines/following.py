@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -26,6 +26,7 @@ class FollowingReasoner(ABC):
     """Gives a target's own box while it is seen, and leaves the other frames to a rule."""
 
     def __init__(self, targets: Sequence[int]) -> None:
+        self.revisions: Mapping[str, str] = {}
         self._memories: dict[int, Memory] = {target: {} for target in targets}
 
     @abstractmethod
@@ -54,6 +55,8 @@ class FollowingReasoner(ABC):
     def _step(self, target: int, frame: FrameSightings, told: Correction | None) -> Estimate:
         memory = self._memories[target]
         seen = frame.find(target)
+        if told is not None and told.not_this:
+            told = Correction(target, told.frame)  # These rules have no second guess.
         if told is not None:
             seen = None if told.box is None else Sighting(target, told.box)
             if told.box is None and told.holder is None:

@@ -52,11 +52,14 @@ class Filter:
         observer: Observer | None = None,
     ) -> Estimates:
         seen = {s.id: s for s in frame.sightings if _is_usable(s.box)}
-        told = {c.target: c for c in corrections if c.target in self.targets}
+        own = [c for c in corrections if c.target in self.targets]
+        told = {c.target: c for c in own if not c.not_this}
         if told or self.impostors or self.promised:
             self._overrule(seen, told, frame.index)
         if frame.is_cut:
             self._begin_shot(observer)
+        for denial in (c for c in own if c.not_this):
+            self._deny(denial, seen)
         glimpses = self._doubt_returns(seen, told)
         scene = self.scene
         scene.advance(frame, seen)
@@ -95,6 +98,16 @@ class Filter:
                 if is_placed and sighting.score < RETURN_SCORE * belief.estimate.confidence:
                     weak[target] = seen.pop(target).score
         return weak
+
+    def _deny(self, denial: Correction, seen: dict[int, Sighting]) -> None:
+        """It is not in that holder, or else not the thing that the source takes for it."""
+        target = denial.target
+        if denial.holder is not None and target in self.beliefs:
+            self.beliefs[target].rule_out(denial.holder, seen)
+        elif denial.holder is None and target in seen:
+            self.impostors[target] = seen.pop(target).box
+            self.scene.tracks.pop(target, None)
+            self.beliefs.setdefault(target, Belief(target, is_gone=True))
 
     def _begin_shot(self, observer: Observer | None) -> None:
         """No place, motion or holder carries over a cut."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import exp, hypot
 
 from stillthere.core.boxes import Box, blend, distance, kept_within, side
 from stillthere.core.estimates import LOST, Estimate
+from stillthere.core.sightings import Sighting
 from stillthere.reasoning.belief.cues import chance_of_holding, rise_of, was_redrawn
 from stillthere.reasoning.belief.explanations import Held, Loose, Past
 from stillthere.reasoning.belief.grips import Grip, seated
@@ -38,7 +40,7 @@ DISOWNED_S = 0.04
 SETTLING_S = 0.3
 NEVER_AGAIN = 2.0
 """An offer that no chance can better."""
-NEGLIGIBLE = 1e-4
+NEGLIGIBLE, UNSUSPECTED = 1e-4, 0.01
 MOST_HELD, MOST_LOOSE = 12, 24
 
 
@@ -70,6 +72,8 @@ class Belief:
     """Where it was last well in view."""
     vanished_s: float = 0.0
     is_holder: bool = False
+    denied: tuple[int, ...] = ()
+    """What a person has said it is not in."""
 
     @property
     def trust(self) -> float:
@@ -97,6 +101,18 @@ class Belief:
         self.stops, things = [scene.carry(stop) for stop in self.stops], things_in(view, self.id)
         for held in self.held:
             self.lost += VANISHES * carry(held, things.get(held.holder), self.clear_box, view)
+
+    def rule_out(self, holder: int, seen: Mapping[int, Sighting]) -> None:
+        """Every thing in view that is as roomy as this holder gets a little of its weight."""
+        self.denied, self.overruled = (*self.denied, holder), (*self.overruled, holder)
+        if holder not in seen or self.last_box is None:
+            return
+        outer = seen[holder].box
+        grip = Grip.of(kept_within(self.last_box, outer, 1.0), outer)
+        for other in seen.values():
+            if other.id not in (*self.denied, self.id) and 0.5 < other.box.area / outer.area < 2:
+                box = grip.place(other.box)
+                self.held.append(Held(UNSUSPECTED, box, other.id, grip, box, age_s=1.0))
 
     def weigh(self, view: View) -> None:
         """Take in that the object was not seen on this frame."""
@@ -324,6 +340,9 @@ class Belief:
             self.held.append(held)
 
     def _normalise(self) -> None:
+        if self.denied:
+            self.held = [held for held in self.held if held.holder not in self.denied]
+            self.loose = [loose for loose in self.loose if loose.cover not in self.denied]
         if len(self.held) > 1:
             self._merge_held()
         total = self.lost + sum([e.weight for e in self.loose]) + sum([e.weight for e in self.held])

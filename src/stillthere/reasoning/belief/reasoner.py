@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stillthere.core.errors import InputError
 from stillthere.core.prompts import Correction
@@ -19,6 +19,7 @@ class BeliefReasoner:
     """Keeps a probability over the explanations of where each unseen target is."""
 
     def __init__(self, targets: Sequence[int]) -> None:
+        self.revisions: Mapping[str, str] = {}
         self._filter = Filter(tuple(targets))
 
     def update(self, frame: FrameSightings, corrections: Sequence[Correction] = ()) -> Estimates:

@@ -24,8 +24,8 @@ def stretched(
     Between two corrections that name different holders nothing is repeated: `solve` finds where
     the one gives way to the other.
     """
-    unaided = solve([correction for correction in corrections if correction.holder is None])
-    if all(correction.holder is None for correction in corrections):
+    unaided = solve([correction for correction in corrections if correction.kind != "in"])
+    if all(correction.kind != "in" for correction in corrections):
         return unaided
     places = {frame.index: at for at, frame in enumerate(frames)}
     implied: dict[tuple[int, int], Correction] = {}
@@ -33,7 +33,7 @@ def stretched(
         said = {places[c.frame]: c for c in corrections if c.target == target and c.frame in places}
         is_unseen = [row[target].state is not State.VISIBLE for row in unaided]
         for start, correction in said.items():
-            holder = correction.holder
+            holder = None if correction.not_this else correction.holder
             if holder is None or holder in unaided[start][target].holders or not is_unseen[start]:
                 continue
             for at in _reach(start, said, is_unseen):
@@ -51,5 +51,10 @@ def _reach(start: int, said: Mapping[int, Correction], is_unseen: Sequence[bool]
         end = start + step
         while 0 <= end < len(is_unseen) and end not in said and is_unseen[end]:
             end += step
-        if end not in said or said[end].holder in (None, said[start].holder):
+        other = said.get(end)
+        if (
+            not other
+            or other.holder is None
+            or other.not_this != (other.holder == said[start].holder)
+        ):
             yield from range(start + step, end, step)

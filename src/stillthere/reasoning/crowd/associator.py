@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints, to_boxes, to_poses
-from stillthere.core.boxes import Box, Size
+from stillthere.core.boxes import UNBOUNDED, Box, Size
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.estimates import State
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.core.regions import Region
 from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings
@@ -24,10 +25,10 @@ from stillthere.reasoning.crowd.motion import Motion, detection_noise, learn_unr
 from stillthere.reasoning.crowd.pairing import row_sums, where
 from stillthere.reasoning.crowd.panning import Panning
 from stillthere.reasoning.crowd.reveals import Reveal, find_reveals
-from stillthere.reasoning.crowd.shelters import Shelters, Stay
 from stillthere.reasoning.crowd.snapshots import KINDS
 from stillthere.reasoning.crowd.tracks import NOBODY, Tracks, memory_s
 from stillthere.reasoning.crowd.whereabouts import MixUps, Moment, Whereabouts, explain
+from stillthere.reasoning.shelters import Shelters, Stay
 
 MIN_SCORE = 0.3
 """Weaker detections continue an object but never start one."""
@@ -38,7 +39,6 @@ GRACE_S = 0.25
 """For this long, an object that seems to have entered something may only have been missed."""
 FEW_WITNESSES = 5
 """Fewer objects that move as one may well be moving, so no reasoner is told it was the camera."""
-UNBOUNDED = Size(10**6, 10**6)
 _SAVED = (
     "_stays",
     "_panning",
@@ -80,7 +80,7 @@ class Associator:
         self,
         make_reasoner: MakeReasoner,
         size: Size | None = None,
-        shelters: Sequence[Box] = (),
+        shelters: Mapping[int, Region] | None = None,
         min_score: float = MIN_SCORE,
     ) -> None:
         self.size = size

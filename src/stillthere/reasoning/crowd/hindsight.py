@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stillthere.core.box_arrays import Ints, to_boxes
-from stillthere.core.boxes import Box, Size
+from stillthere.core.boxes import Size
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.core.regions import Region
 from stillthere.core.seam import Estimates
 from stillthere.reasoning.crowd.associator import MIN_SCORE, PROOF, Associator, Step
 from stillthere.reasoning.crowd.confidence import exposure, on_target, still_there
@@ -17,11 +18,11 @@ from stillthere.reasoning.crowd.cover import find_cover
 from stillthere.reasoning.crowd.holding import MakeReasoner
 from stillthere.reasoning.crowd.linking import relink
 from stillthere.reasoning.crowd.pairing import strongest_of_each
-from stillthere.reasoning.crowd.shelters import Shelters
 from stillthere.reasoning.crowd.smoothing import Clip, Seen, smooth
 from stillthere.reasoning.crowd.stretches import fill_holders, fill_shelters
 from stillthere.reasoning.crowd.tracks import NOBODY, memory_s
 from stillthere.reasoning.crowd.whereabouts import Moment, Whereabouts, explain
+from stillthere.reasoning.shelters import Shelters
 
 LASTING_PROOF = 2.0
 """As `PROOF`, for an object's whole life."""
@@ -39,7 +40,7 @@ def solve(
     frames: Iterable[FrameBoxes],
     make_reasoner: MakeReasoner,
     size: Size | None = None,
-    shelters: Sequence[Box] = (),
+    shelters: Mapping[int, Region] | None = None,
     min_score: float = MIN_SCORE,
 ) -> Solution:
     associator = Associator(make_reasoner, size, shelters, min_score)

@@ -19,9 +19,9 @@ from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning.crowd.confidence import BLINK_S, CREDIBLE
 from stillthere.reasoning.crowd.cover import WHOLLY, could_hold, of_other_classes
 from stillthere.reasoning.crowd.pairing import touching_pairs, where
-from stillthere.reasoning.crowd.shelters import Shelters
 from stillthere.reasoning.crowd.snapshots import KINDS
 from stillthere.reasoning.crowd.whereabouts import Moment
+from stillthere.reasoning.shelters import Shelters
 
 MakeReasoner = Callable[[Sequence[int]], Reasoner]
 

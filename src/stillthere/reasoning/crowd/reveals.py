@@ -13,8 +13,8 @@ from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.reasoning.crowd.holding import Episode
 from stillthere.reasoning.crowd.matching import affinity, whole_boxes
 from stillthere.reasoning.crowd.pairing import best_pairs, touching_pairs
-from stillthere.reasoning.crowd.shelters import Shelters, Stay
 from stillthere.reasoning.crowd.tracks import Tracks
+from stillthere.reasoning.shelters import Shelters, Stay
 
 FROM_SHELTER = 5.0
 """The log odds that what appears at an occupied shelter is one of those that went in."""

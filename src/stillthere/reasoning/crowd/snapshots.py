@@ -3,8 +3,8 @@
 from stillthere.core.serialising import kinds_of
 from stillthere.reasoning.crowd.motion import Motion
 from stillthere.reasoning.crowd.panning import Panning
-from stillthere.reasoning.crowd.shelters import Stay
 from stillthere.reasoning.crowd.tracks import Tracks
 from stillthere.reasoning.crowd.whereabouts import Moment, Whereabouts
+from stillthere.reasoning.shelters import Stay
 
 KINDS = kinds_of(Moment, Motion, Panning, Stay, Tracks, Whereabouts)

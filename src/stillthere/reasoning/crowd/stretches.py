@@ -12,9 +12,9 @@ from stillthere.core.seam import Estimates
 from stillthere.reasoning.crowd.confidence import BLINK_S, CREDIBLE
 from stillthere.reasoning.crowd.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.reasoning.crowd.pairing import where
-from stillthere.reasoning.crowd.shelters import Shelters
 from stillthere.reasoning.crowd.smoothing import Seen
 from stillthere.reasoning.crowd.whereabouts import Moment
+from stillthere.reasoning.shelters import Shelters
 
 
 @dataclass(frozen=True, slots=True)

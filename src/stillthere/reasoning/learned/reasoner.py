@@ -113,7 +113,7 @@ def _corrected(frame: FrameSightings, corrections: Sequence[Correction]) -> Fram
     """The network sees a person's box as a sighting."""
     if not corrections:
         return frame
-    told = {each.target: each.box for each in corrections}
+    told = {each.target: None if each.not_this else each.box for each in corrections}
     kept = [seen for seen in frame.sightings if seen.id not in told]
     kept += [Sighting(target, box) for target, box in told.items() if box]
     return replace(frame, sightings=tuple(kept))

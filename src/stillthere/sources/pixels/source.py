@@ -15,22 +15,26 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
 from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
-from stillthere.core.seam import Snapshot
+from stillthere.core.regions import Region
+from stillthere.core.seam import Snapshot, SteerableSource
 from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.sources.pixels.camera import CameraWatch, rescaled
 from stillthere.sources.pixels.embedding import find_embedder_weights, open_embedder
+from stillthere.sources.pixels.follower import Follower
 from stillthere.sources.pixels.masks import Mask, Pixels, resized, shrunk, size_of
 from stillthere.sources.pixels.migration import renamed, tracks_from_version_1
 from stillthere.sources.pixels.moment import Moment
 from stillthere.sources.pixels.prompts import Selector, framed, margins_of
 from stillthere.sources.pixels.pyramid import Pyramid
+from stillthere.sources.pixels.recognition import is_in_view
 from stillthere.sources.pixels.sam.engines import open_engine
 from stillthere.sources.pixels.sam.segmenter import Proposal, Segmenter
 from stillthere.sources.pixels.sam.weights import find_weights
 from stillthere.sources.pixels.saving import KINDS
 from stillthere.sources.pixels.shots import ShotWatch
 from stillthere.sources.pixels.tracks import Tracks
+from stillthere.sources.pixels.twins import learn_scenery
 
 QUALITIES = ("default", "best")
 WORKING_SIDE = 1280
@@ -42,7 +46,7 @@ def working_side(size: Size) -> int:
     return min(max(size), WORKING_SIDE)
 
 
-class PixelSource:
+class PixelSource(SteerableSource):
     """Prompts refer to the next frame that is observed, in pixels of the full-size picture."""
 
     def __init__(
@@ -64,6 +68,10 @@ class PixelSource:
         self._thorough = quality == "best"
         self._prompts: list[Prompt] = []
         self._tracks = Tracks(next_id=first_free_id or 1)
+        self.next_id = self._tracks.next_id
+        self._told: list[Prompt] = []
+        self._released: dict[int, bool] = {}
+        self._shelters: Mapping[int, Region] = {}
         self._margins: dict[int, list[float]] = {}
         self._camera, self._shots = CameraWatch(), ShotWatch()
         self._last_time: float | None = None
@@ -72,14 +80,30 @@ class PixelSource:
         for prompt in prompts:
             self.add(prompt)
 
-    @property
-    def next_id(self) -> int:
-        return self._tracks.next_id
-
     def add(self, prompt: Prompt) -> None:
         """Point at one more object, or at a known one anew."""
         self._prompts.append(prompt)
-        self._tracks.next_id = max(self._tracks.next_id, prompt.id + 1)
+        self.next_id = self._tracks.next_id = max(self._tracks.next_id, prompt.id + 1)
+
+    def remove(self, object_id: int) -> None:
+        self._tracks.forget(object_id)
+
+    def correct(self, prompt: Prompt, is_covered: bool) -> None:
+        self._told.append(prompt)
+
+    def release(self, target: int, is_another: bool) -> None:
+        self._released[target] = is_another
+
+    def use_shelters(self, shelters: Mapping[int, Region]) -> None:
+        self._shelters = shelters
+
+    def recognises(self, first: Frame, prompt: Prompt, frame: Frame, box: Box) -> bool:
+        then, now = (
+            self._moment(Pyramid(_shrunk(f.image)), 0.0, STILL_CAMERA) for f in (first, frame)
+        )
+        follower = Follower.start(then, _choices(Selector(then), first, prompt)[0])
+        learn_scenery(then, follower)
+        return is_in_view(now, follower.identity, box.scaled(*_shrinkage(now, frame)))
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
         pyramid = Pyramid(self._working_image(frame))
@@ -95,7 +119,9 @@ class PixelSource:
             i: replace(belief, box=belief.box and camera.move_box(belief.box.scaled(across, down)))
             for i, belief in believed.items()
         }
-        self._tracks.step(moment, beliefs, is_cut, light)
+        shelters = {i: _mask_of(own, across, down) for i, own in self._shelters.items()}
+        self._heed(moment, across, down)
+        self._tracks.step(moment, beliefs, is_cut, light, shelters)
         for prompt in self._prompts:
             proposal = _choices(Selector(moment), frame, prompt)[0]
             self._tracks.point_at(moment, prompt.id, proposal, prompt.is_holder)
@@ -103,7 +129,7 @@ class PixelSource:
             box = None if prompt.clicks else prompt.box
             drawn = box.scaled(across, down) if box else proposal.mask.box
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
-        self._prompts = []
+        self._prompts, self.next_id = [], self._tracks.next_id
         sightings = tuple(
             _in_full_size(seen, self._margins.get(seen.id), across, down)
             for seen in self._tracks.sightings()
@@ -162,6 +188,20 @@ class PixelSource:
                 rebuild(snapshot["shots"], KINDS),
             )
 
+    def _heed(self, moment: Moment, across: float, down: float) -> None:
+        """Follow "it is here" only if it shows there: else the box is on whatever hides it."""
+        for prompt in self._told:
+            follower = self._tracks.targets.followers.get(prompt.id)
+            assert prompt.box
+            box = prompt.box.scaled(across, down)
+            if follower is None or is_in_view(moment, follower.identity, box):
+                self._prompts.append(prompt)
+            else:
+                self._tracks.release(moment, prompt.id, not follower.box.shared_area(box), box)
+        for target, is_another in self._released.items():
+            self._tracks.release(moment, target, is_another)
+        self._told, self._released = [], {}
+
     def _moment(self, pyramid: Pyramid, step_s: float, camera: CameraMotion) -> Moment:
         models = self._segmenter, self._embedder
         return Moment(pyramid, self._clock_s, step_s, camera, *models, self._thorough)
@@ -181,6 +221,13 @@ def _in_full_size(
     corners = ((round(x / across, 1), round(y / down, 1)) for x, y in seen.outline or ())
     speed = None if seen.speed is None else seen.speed / across
     return replace(seen, box=Box(*map(float, box)), outline=tuple(corners) or None, speed=speed)
+
+
+def _mask_of(region: Region, across: float, down: float) -> Mask:
+    whole = Mask.filling(region.box.scaled(across, down))
+    corners = np.multiply(region.outline, (across, down)) - (whole.x, whole.y)
+    pixels = cv2.fillPoly(np.zeros(whole.pixels.shape, np.uint8), [corners.round().astype(int)], 1)
+    return Mask(whole.x, whole.y, pixels > 0)
 
 
 def _shrunk(image: Pixels) -> Pixels:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
+from stillthere.core.boxes import Box
 from stillthere.core.estimates import Estimate, State
 from stillthere.core.sightings import Sighting
 from stillthere.sources.pixels.evidence import chance
@@ -69,6 +71,25 @@ class Targets:
         follower.keyframes.offer(moment, follower.box)
         if not is_holder:
             self.scans[object_id] = TwinScan()
+
+    def release(
+        self, moment: Moment, target: int, last_image: Pixels, twin: int | None, place: Box | None
+    ) -> None:
+        """Seek it anew. What was taken for it goes on as a `twin`, so is not taken again."""
+        follower = self.followers.get(target)
+        if follower is None:
+            return
+        wrong = self.trials.pop(target, follower)
+        if wrong.mask and twin is not None:
+            self.followers[twin], self.twin_of[twin] = deepcopy(wrong), target
+            self.followers[twin].is_minor, self.followers[twin].prior = True, None
+            follower.has_twins = self.followers[twin].has_twins = True
+        if follower.mask:
+            follower.identity.recent, follower.mask = [], None
+            follower.memory.views = follower.memory.views[:1] * len(follower.memory.views)
+        if place:
+            follower.extent = Extent.of(follower.shape.fitted(place))
+        self.searches[target] = Search.begin(moment, follower, last_image, follower.box)
 
     def retire(self, object_id: int) -> None:
         """A group follows it from now on. Its looks are kept, to find it again after a cut."""

@@ -20,6 +20,7 @@ from stillthere.sources.pixels.targets import Targets
 
 WORTH_FOLLOWING, LIKELY = 0.02, 0.2
 """The probability of holding a target at which a thing is kept, and at which it is a suspect."""
+SHELTERED = 0.5
 
 Beliefs = Mapping[int, Estimate]
 
@@ -52,7 +53,28 @@ class Tracks:
         seen = [*self.targets.sightings(), *self.occluders.sightings()]
         return sorted(seen, key=lambda one: one.id)
 
-    def step(self, moment: Moment, believed: Beliefs, is_cut: bool, light: Light | None) -> None:
+    def forget(self, object_id: int) -> None:
+        self.targets.drop(object_id)
+        self.targets.retired.pop(object_id, None)
+        self.pointed = [other for other in self.pointed if other != object_id]
+
+    def release(
+        self, moment: Moment, target: int, is_another: bool, place: Box | None = None
+    ) -> None:
+        """A person has said that the target cannot be seen, and perhaps at which `place` it is."""
+        if self.last_image is not None:
+            twin = self.new_id() if is_another else None
+            self.targets.release(moment, target, self.last_image, twin, place)
+            self.plans.pop(target, None)
+
+    def step(
+        self,
+        moment: Moment,
+        believed: Beliefs,
+        is_cut: bool,
+        light: Light | None,
+        shelters: Mapping[int, Mask],
+    ) -> None:
         last_image, self.last_image = self.last_image, moment.image
         if last_image is None:
             return
@@ -67,8 +89,8 @@ class Tracks:
             self.occluders.follow(moment, last_image, self._covered(believed), others, self._name)
         for object_id in list(self.targets.searches):
             belief = believed.get(object_id, LOST)
-            self.targets.seek(moment, object_id, belief, self._exits(belief))
-        self._survey(moment, believed)
+            self.targets.seek(moment, object_id, belief, self._exits(belief, shelters))
+        self._survey(moment, believed, shelters)
         self._find_look_alikes(moment, believed)
         self.occluders.forget_all_but(moment, self._needed(believed))
 
@@ -107,9 +129,9 @@ class Tracks:
                     )
         return covered
 
-    def _exits(self, belief: Estimate) -> list[Mask]:
+    def _exits(self, belief: Estimate, shelters: Mapping[int, Mask]) -> list[Mask]:
         """All that a target may come out of: the suspects, and under their look-alikes."""
-        masks, suspects = self._masks(), self._suspects(belief, WORTH_FOLLOWING)
+        masks, suspects = {**self._masks(), **shelters}, self._suspects(belief, WORTH_FOLLOWING)
         exits = [masks[i] for i in suspects if i in masks]
         for group in self.occluders.groups:
             if set(group.ids) & set(suspects):
@@ -118,7 +140,7 @@ class Tracks:
                 exits += map(Mask.filling, feet)
         return exits
 
-    def _survey(self, moment: Moment, believed: Beliefs) -> None:
+    def _survey(self, moment: Moment, believed: Beliefs, shelters: Mapping[int, Mask]) -> None:
         """Outline what may hide each unseen target, and each unseen holder of one."""
         plans, self.plans = self.plans, {}
         covered = self._covered(believed)
@@ -126,6 +148,11 @@ class Tracks:
             follower, search = self.targets.followers.get(target), self.targets.searches.get(target)
             is_tried = target in self.targets.trials and belief.state is State.VISIBLE
             if not (follower and search and search.last_box) or is_tried:
+                continue
+            whole = follower.whole_mask
+            if shelters.keys() & belief.holders or any(
+                whole.share_within(own) > SHELTERED for own in shelters.values()
+            ):
                 continue
             scenery = Scenery(follower.keyframes, follower.surroundings)
             holder = next(iter(belief.holders), None)

@@ -1,0 +1,64 @@
+"""Rows for the frames that nobody looked at: a camera ran ahead, or a detector took every nth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from stillthere.core.boxes import blend
+from stillthere.core.rows import Row, TrackedFrame
+from stillthere.core.sightings import FrameSightings
+
+HALF_LIFE_S = 1.0
+LONGEST_PREDICTION_S = 0.5
+
+
+def predicted(latest: Sequence[TrackedFrame], index: int, time: float) -> TrackedFrame:
+    """From the last two frames that were looked at."""
+    if not latest:
+        return TrackedFrame(index, time)
+    before, last = latest[0], latest[-1]
+    ahead_s, step_s = time - last.time, last.time - before.time
+    steps = min(ahead_s, LONGEST_PREDICTION_S) / step_s if step_s > 0 else 0.0
+    earlier = {row.target: row for row in before.rows}
+
+    def carried_on(row: Row) -> Row:
+        box, other = row.box, earlier.get(row.target)
+        # A change of holder or a reveal is a jump, which says nothing of speed.
+        if box and other and other.box and other.holders == row.holders:
+            dx, dy = box.center_x - other.box.center_x, box.center_y - other.box.center_y
+            box = box.moved(dx * steps, dy * steps)
+        confidence = row.confidence * 0.5 ** (ahead_s / HALF_LIFE_S)
+        return replace(row, frame=index, time=time, box=box, confidence=confidence, is_skipped=True)
+
+    return TrackedFrame(index, time, tuple(map(carried_on, last.rows)), last.holders)
+
+
+def filled_in(
+    solved: Iterable[TrackedFrame], frames: Iterable[FrameSightings]
+) -> Iterator[TrackedFrame]:
+    """The solved frames, and between them the skipped ones of `frames`."""
+    skipped = ((frame.index, frame.time) for frame in frames if frame.is_skipped)
+    waiting = next(skipped, None)
+    latest: list[TrackedFrame] = []
+    for after in solved:
+        while waiting and waiting[0] < after.index:
+            yield _between(latest[-1], after, *waiting) if latest else TrackedFrame(*waiting)
+            waiting = next(skipped, None)
+        yield after
+        latest = [*latest[-1:], after]
+    while waiting:
+        yield predicted(latest, *waiting)
+        waiting = next(skipped, None)
+
+
+def _between(before: TrackedFrame, after: TrackedFrame, index: int, time: float) -> TrackedFrame:
+    share = (index - before.index) / (after.index - before.index)
+    later = {row.target: row.box for row in after.rows}
+
+    def moved(row: Row) -> Row:
+        end = later.get(row.target)
+        box = blend(row.box, end, share) if row.box and end else row.box
+        return replace(row, frame=index, time=time, box=box, is_skipped=True)
+
+    return TrackedFrame(index, time, tuple(map(moved, before.rows)), before.holders)

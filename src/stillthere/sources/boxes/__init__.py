@@ -1,0 +1,1 @@
+"""Sightings from a file or a table of a detector's boxes."""
