@@ -46,7 +46,7 @@ def revisited(
     if question.model != "belief":
         return sightings
     live = solve(StoredSightings(sightings, (), question), live=True).frames
-    reveals = [r for key in question.targets for r in _reveals(key, question.name_of(key), live)]
+    reveals = [r for key in question.targets for r in _reveals(key, question, live)]
     waiting, found = sorted(reveals, key=lambda reveal: reveal.start), sightings_spool()
     added: dict[int, list[Sighting]] = {}
     for place, frame in enumerate(sightings):
@@ -59,7 +59,8 @@ def revisited(
     return found
 
 
-def _reveals(target: int, name: str, live: Sequence[TrackedFrame]) -> Iterator[Reveal]:
+def _reveals(target: int, question: Question, live: Sequence[TrackedFrame]) -> Iterator[Reveal]:
+    name, shelters = question.name_of(target), set(map(question.name_of, question.shelters))
     start, last = 0, None
     for place, frame in enumerate(live):
         row = next((row for row in frame.rows if row.target == name), None)
@@ -74,8 +75,10 @@ def _reveals(target: int, name: str, live: Sequence[TrackedFrame]) -> Iterator[R
                     start += 1
                 box, was_foreseen = live[clear][name].box, _was_foreseen(last, row)
                 # What comes out of a cover shows bit by bit. What is whole at once was missed.
-                if box and (clear == place or not was_foreseen):
-                    yield Reveal(target, start, place, clear, box, was_foreseen)
+                # The time in a shelter is a measure, so there the first sliver counts too.
+                is_exit = not shelters.isdisjoint(last.holders)
+                if box and (clear == place or not was_foreseen or is_exit):
+                    yield Reveal(target, start, place, clear, box, was_foreseen or is_exit)
             last = None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -62,13 +63,16 @@ class Search:
     """The last places where it was believed to rest, the present one, and since when."""
     tried_s: float = 0.0
     """When the last find went on trial."""
+    pace: float = 0.0
+    """How fast it moved when it vanished, in its own spans a second."""
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
         """`last_image` is the last picture on which the object was seen, in `last_box`."""
         cues = ColourCues.begin(follower, last_image, last_box)
         keyframe = Keyframe.of(moment, Pyramid(last_image), follower.box)
-        return cls(cues, moment.clock_s, moment.clock_s, follower.shape.box, keyframe)
+        pace = math.hypot(follower.extent.vx, follower.extent.vy) / span(follower.box)
+        return cls(cues, moment.clock_s, moment.clock_s, follower.shape.box, keyframe, pace=pace)
 
     def after_cut(self, moment: Moment) -> None:
         self.cues.forget_places()

@@ -39,7 +39,7 @@ LONGEST_TRIAL_S = 2.0
 COAST_S = 0.6
 """For this long a look-alike that went behind another still claims its expected place."""
 KEEP_TWIN_S = 6.0
-TWIN_SPANS_A_SECOND = 3.0
+TWIN_SPANS_A_SECOND, LEAST_PACE = 3.0, 1.0
 MEETING_IOU, SAME_IOU = 0.15, 0.6
 
 
@@ -158,6 +158,9 @@ class Targets:
         find = search.run(moment, follower, place, covers, others, is_lost)
         if find is None or self._is_taken(find.judged.mask, object_id):
             return
+        # Only what went behind a look-alike can come out of one. Else it is a part of that one.
+        if place and not place.shared_area(find.judged.mask.box) and self._is_part(find, object_id):
+            return
         if find.is_another:
             follower.identity.note_other(find.judged.likeness)
         elif find.odds > (trial.odds + 1 if trial else 0):
@@ -188,7 +191,9 @@ class Targets:
         unknown = UNKNOWN_TWIN_ODDS * (has_double and find.prior < NEAR_ODDS)
         own = math.exp(find.prior) / (math.exp(find.prior) + sum(claims.values()) + unknown)
         rival = max(claims, key=claims.__getitem__, default=None)
-        if own < LEAST_CLAIM:
+        if own < LEAST_CLAIM and rival in self.searches and claims[rival] >= unknown:
+            object_id, own = rival, claims[rival] * own / math.exp(find.prior)
+        elif own < LEAST_CLAIM:
             if rival in self.twin_of and claims[rival] >= unknown:
                 middle = find.judged.mask.box.center
                 self.followers[rival] = self.followers[rival].on_trial(
@@ -236,6 +241,12 @@ class Targets:
             if f.mask and i != seeker
         )
 
+    def _is_part(self, find: Find, seeker: int) -> bool:
+        alike = (self.trials.get(i, self.followers[i]) for i in self._look_alikes(seeker))
+        return find.judged.proposal.is_shared or any(
+            own.mask and find.judged.mask.box.share_within(own.box.grown(1.2)) > 0.6 for own in alike
+        )
+
     def _keep_apart(self, moment: Moment) -> None:
         for ids in map(list, itertools.combinations(sorted(self.followers), 2)):
             one, other = (self.followers[i] for i in ids)
@@ -269,11 +280,21 @@ class Targets:
                 )
                 lead = float(likeness.cosines.mean() - find.judged.likeness.cosines.mean())
                 odds = NEAR_ODDS - away / span(follower.box) / reach
+                if twin in self.searches:
+                    theirs, own = (self._strain(moment, i, find) for i in (twin, target))
+                    odds = find.prior + own - theirs
                 odds += LIKENESS_WEIGHT * max(lead, -0.1)
                 if follower.is_minor and follower.seen_s > self.followers[target].seen_s + COAST_S:
                     odds += LATER_ODDS
                 claims[twin] = math.exp(odds)
         return claims
+
+    def _strain(self, moment: Moment, target: int, find: Find) -> float:
+        """The log odds against a hidden target having got to this place by now, at its own pace."""
+        follower, search = self.followers[target], self.searches[target]
+        away = math.dist(follower.box.center, find.judged.mask.box.center) / span(follower.box)
+        reach = 1 + max(search.pace, LEAST_PACE) * (moment.clock_s - follower.seen_s)
+        return 3 * math.log1p((away / reach) ** 2)
 
     def _forget_twins(self, moment: Moment) -> None:
         for target in self.scans:

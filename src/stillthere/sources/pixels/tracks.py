@@ -89,7 +89,8 @@ class Tracks:
             self.occluders.follow(moment, last_image, self._covered(believed), others, self._name)
         for object_id in list(self.targets.searches):
             belief = believed.get(object_id, LOST)
-            self.targets.seek(moment, object_id, belief, self._exits(belief, shelters))
+            if object_id in self.targets.searches:  # A look-alike's search may have found it.
+                self.targets.seek(moment, object_id, belief, self._exits(belief, shelters))
         self._survey(moment, believed, shelters)
         self._find_look_alikes(moment, believed)
         self.occluders.forget_all_but(moment, self._needed(believed))
