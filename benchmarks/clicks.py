@@ -12,7 +12,7 @@ from footage import DATA, require_data
 
 from stillthere import Box, open_video
 from stillthere.core.prompts import Prompt
-from stillthere.sources.pixels import PixelSource
+from stillthere.sources.pixels.source import PixelSource
 
 ENOUGH_IOU = 0.6
 

@@ -27,7 +27,7 @@ def test_tracking_teaching_and_the_learned_reasoners_import_no_pytorch():
     code = """
 import sys
 sys.modules["torch"] = sys.modules["transformers"] = None
-import stillthere, stillthere.sources.pixels, stillthere.research.evaluation
+import stillthere, stillthere.sources.pixels.source, stillthere.research.evaluation
 for name in stillthere.__all__:
     getattr(stillthere, name)
 stillthere.reasoning.make_reasoner("opnet", [1])
@@ -64,7 +64,7 @@ def test_pytorchs_own_files_and_the_dino_backbone_name_the_extra(plain, tmp_path
     [
         ["-m", "stillthere", "demo"],
         ["-c", "from stillthere import teach"],
-        ["-c", "import stillthere.sources.pixels"],
+        ["-c", "import stillthere; stillthere.Tracker((1, 1, 9, 9))"],
     ],
 )
 def test_a_server_without_a_desktop_is_told_which_opencv_to_install(tmp_path, words):

@@ -11,9 +11,9 @@ from stillthere import Box, InputError, open_video
 from stillthere.core.boxes import Size
 from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
-from stillthere.sources.pixels import PixelSource
 from stillthere.sources.pixels.masks import Mask
 from stillthere.sources.pixels.sam.segmenter import Proposal
+from stillthere.sources.pixels.source import PixelSource
 from stillthere.sources.pixels.zooms import Zoom, ranked
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"

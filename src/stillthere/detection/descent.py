@@ -28,7 +28,7 @@ def backward(
 ) -> list[Floats]:
     """Each weight's and bias's gradient, from those for the outputs and the last hidden layer."""
     gradients: list[Floats] = []
-    slope = by_outputs.astype(np.float32)
+    slope: Floats = by_outputs.astype(np.float32)
     for number in reversed(range(len(layers))):
         gradients = [slope.T @ values[number], slope.sum(axis=0), *gradients]
         if number:

@@ -28,7 +28,7 @@ class Dino:
             for number in range(config["num_hidden_layers"]):
                 tokens = self._block(tokens, f"encoder.layer.{number}")
             output = self._normed(tokens, "layernorm")
-            self._run = self._graph.compile(3, output, shares_cores=True)
+        self._run = self._graph.compile(3, output, shares_cores=True)
         del self._graph, self._tensor
 
     def __call__(self, crop: Floats) -> Floats:

@@ -21,26 +21,30 @@ class Session:
 
     With `shares_cores` it leaves cores to other processes as they come and go. That is only for a
     graph whose outputs do not depend on its threads, or a result would depend on the load.
+    A graph that `is_rare` gives its working memory back after each run.
     """
 
-    def __init__(self, graph: str | bytes, *, shares_cores: bool = False) -> None:
+    def __init__(
+        self, graph: str | bytes, *, shares_cores: bool = False, is_rare: bool = False
+    ) -> None:
         self._graph = graph if shares_cores else None
+        self._is_rare = is_rare
         self._threads = thread_share() if shares_cores else thread_limit()
-        self._session = _open(graph, self._threads)
+        self._session = _open(graph, self._threads, is_rare)
 
     def run(self, feed: dict[str, Any]) -> list[Any]:
         threads = thread_share()
         if self._graph and threads != self._threads:  # ONNX Runtime fixes them when it opens
-            self._session, self._threads = _open(self._graph, threads), threads
+            self._session, self._threads = _open(self._graph, threads, self._is_rare), threads
         return self._session.run(None, feed)
 
 
 def fold_constants(graph: Path, folded: Path) -> None:
     """Write the graph with all that does not depend on its inputs worked out."""
-    _open(str(graph), 1, folded)
+    _open(str(graph), 1, is_rare=True, folded=folded)
 
 
-def _open(graph: str | bytes, threads: int, folded: Path | None = None) -> Any:
+def _open(graph: str | bytes, threads: int, is_rare: bool, folded: Path | None = None) -> Any:
     turn_off_telemetry()
     import onnxruntime as ort
 
@@ -50,6 +54,9 @@ def _open(graph: str | bytes, threads: int, folded: Path | None = None) -> Any:
     options.intra_op_num_threads = threads
     # Spinning threads make a run several times slower when anything else wants a core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = not is_rare
+    # An arena would keep the room of weights that have been repacked.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     if folded:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)

@@ -51,4 +51,4 @@ def picture(scene: Scene) -> Image:
     """Through JPEG, as the videos are."""
     (image,) = render(scene, frames=[0])
     _, stored = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])
-    return cv2.cvtColor(np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR)), cv2.COLOR_BGR2RGB)
+    return np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))[..., ::-1].copy()

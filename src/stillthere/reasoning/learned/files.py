@@ -123,4 +123,4 @@ def _authors_architecture(weights: Mapping[str, Floats]) -> Architecture:
         model, sizes["lift_width"] = "nonlinear-lstm", len(lift)
     if (widening := weights.get("attention_encoder.layers.0.linear1.weight")) is not None:
         model, sizes["feedforward_width"] = "transformer-lstm", len(widening)
-    return Architecture(model, rows_by_class=True, **sizes)  # type: ignore[arg-type]
+    return Architecture(model, rows_by_class=True, **sizes)

@@ -57,7 +57,7 @@ def converted(weights: Weights) -> Path:
 
 def settings_of(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """A nested configuration, with dotted keys."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in config.items():
         is_nested = isinstance(value, dict)
         settings |= settings_of(value, f"{prefix}{key}.") if is_nested else {prefix + key: value}

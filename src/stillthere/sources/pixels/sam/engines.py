@@ -13,7 +13,7 @@ from stillthere.core.installation import require_torch_extra
 from stillthere.pretrained.runtime import Session, pick_device
 from stillthere.pretrained.weights import Weights
 from stillthere.sources.pixels.sam.converting import converted
-from stillthere.sources.pixels.sam.shapes import GRAPHS, UNSTEADY_GRAPHS
+from stillthere.sources.pixels.sam.shapes import GRAPHS, PROMPT_SIDE, UNSTEADY_GRAPHS
 
 
 class Engine(Protocol):
@@ -38,7 +38,9 @@ class OnnxEngine:
         try:
             self._sessions = {
                 (name, side): Session(
-                    str(folder / f"{name}-{side}.onnx"), shares_cores=name not in UNSTEADY_GRAPHS
+                    str(folder / f"{name}-{side}.onnx"),
+                    shares_cores=name not in UNSTEADY_GRAPHS,
+                    is_rare=side == PROMPT_SIDE,
                 )
                 for side, names in GRAPHS.items()
                 for name in names
