@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from stillthere.core.boxes import Box
     from stillthere.core.errors import InputError, ModelError, StillthereError
     from stillthere.core.estimates import State
+    from stillthere.core.masks import Mask
     from stillthere.core.prompts import Correction
     from stillthere.core.rows import Row, TrackedFrame
     from stillthere.detection.adapting import adapt
@@ -40,6 +41,7 @@ __all__ = [
     "Event",
     "InputError",
     "LargeMarginEmbedding",
+    "Mask",
     "Measure",
     "ModelError",
     "Result",
@@ -75,6 +77,7 @@ _HOMES = {
     "Event": "results.events",
     "InputError": "core.errors",
     "LargeMarginEmbedding": "detection.margin",
+    "Mask": "core.masks",
     "Measure": "results.measures",
     "ModelError": "core.errors",
     "Result": "results.result",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import Estimate, State
+from stillthere.core.masks import NO_MASKS, HasMasks, Mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,17 @@ class Row:
     """Everything that may be hiding it, each with its probability, likeliest first."""
     is_skipped: bool = False
     """Nobody looked at this frame, so the row is worked out from those around it."""
+    masks: HasMasks = field(default=NO_MASKS, compare=False, repr=False)
+
+    @property
+    def mask(self) -> Mask | None:
+        """Its pixels that are in view. None while it is hidden, and from a source of boxes."""
+        return self.masks.visible
+
+    @property
+    def whole_mask(self) -> Mask | None:
+        """Hidden parts too: its last whole outline, moved and scaled with the box."""
+        return self.masks.whole
 
 
 @dataclass(frozen=True, slots=True)

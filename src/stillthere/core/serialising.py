@@ -13,8 +13,9 @@ import numpy as np
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.core.estimates import Estimate, State
+from stillthere.core.masks import Mask
 
-_COMMON = (Box, CameraMotion, Estimate, Size, State)
+_COMMON = (Box, CameraMotion, Estimate, Mask, Size, State)
 _COLLECTIONS: dict[str, Callable[..., Any]] = {
     "tuple": lambda items: tuple(items),
     "set": lambda items: set(items),

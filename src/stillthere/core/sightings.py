@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.core.masks import Mask
 from stillthere.core.polygons import Polygon
 
 
@@ -40,6 +41,8 @@ class Sighting:
     """The share of it that did not stand there a moment before it was first outlined."""
     is_tentative: bool = False
     """A hidden target may have returned here, but the source is still looking elsewhere too."""
+    mask: Mask | None = None
+    """Its pixels that are in view. Rows pass it on, and no reasoner looks at it."""
 
 
 @dataclass(frozen=True, slots=True)

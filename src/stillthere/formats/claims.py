@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath, cache_folder, check_outputs, is_file_name, scratch_name
+from stillthere.formats.masks import is_masks_file, masks_path
 from stillthere.formats.meta import meta_path, read_meta
 from stillthere.formats.versions import stamp
 
@@ -119,9 +120,11 @@ def _unclaimed(paths: Iterable[AnyPath | None]) -> list[Path]:
 
 
 def _refuse_foreign(path: Path, origin: Origin) -> None:
-    if not may_replace(path, origin):
+    masks = masks_path(path)
+    is_blocked = os.path.exists(masks) and not is_masks_file(masks)  # noqa: PTH110
+    if is_blocked or not may_replace(path, origin):
         raise InputError(
-            f"{path} is there already, and was not made from this input.\n"
+            f"{masks if is_blocked else path} is there already, and was not made from this input.\n"
             "Choose another name, or replace it with --force (force=True in Python)."
         )
 
@@ -152,7 +155,7 @@ def locked(path: Path) -> Iterator[None]:
 
 def _remove_leftovers(place: Path) -> None:
     """A kill -9 leaves scratch files. Whoever holds the lock knows that nobody is writing them."""
-    for own in (place, meta_path(place)):
+    for own in (place, meta_path(place), masks_path(place)):
         pattern = glob.escape(scratch_name(own, "\0")).replace("\0", "[0-9a-f]" * 8)
         for leftover in place.parent.glob(pattern):
             if leftover.is_dir():

@@ -22,7 +22,7 @@ from stillthere.core.prompts import Correction
 from stillthere.core.questions import CrowdSettings, Question, StoredSightings
 from stillthere.core.regions import Region
 from stillthere.core.sightings import FrameSightings, Sighting
-from stillthere.formats.spool import Spool
+from stillthere.formats.spool import Spool, mask_from_json, mask_to_json
 from stillthere.formats.versions import check_stamp, stamp
 
 VERSION = 3
@@ -197,6 +197,7 @@ def _sighting_to_json(seen: Sighting) -> dict[str, Any]:
         "might_be": [[int(other), float(chance)] for other, chance in seen.might_be] or None,
         "tentative": seen.is_tentative or None,
         "outline": seen.outline and [[float(x), float(y)] for x, y in seen.outline],
+        "mask": mask_to_json(seen.mask),
     }
     return {key: value for key, value in entry.items() if value is not None}
 
@@ -211,6 +212,7 @@ def _sighting_from_json(entry: Mapping[str, Any]) -> Sighting:
         might_be=tuple((int(other), float(chance)) for other, chance in entry.get("might_be", ())),
         outline=tuple((float(x), float(y)) for x, y in entry.get("outline", ())) or None,
         is_tentative=bool(entry.get("tentative")),
+        mask=mask_from_json(entry.get("mask")),
         **{name: _number(entry.get(name)) for name in _MEASURES},
     )
 

@@ -10,8 +10,9 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any, TypeVar, overload
 
-from stillthere.core.boxes import Box
+from stillthere.core.boxes import Box, Size
 from stillthere.core.estimates import State
+from stillthere.core.masks import Mask, Masks
 from stillthere.core.rows import Row, TrackedFrame
 
 IN_MEMORY_ITEMS = 1200
@@ -98,6 +99,7 @@ def _tracked_to_json(frame: TrackedFrame) -> list[Any]:
             r.visibility,
             r.candidates,
             r.is_skipped,
+            [mask_to_json(r.mask), mask_to_json(r.whole_mask)],
         )
         for r in frame.rows
     ]
@@ -115,7 +117,21 @@ def _tracked_from_json(entry: list[Any]) -> TrackedFrame:
 
 
 def _row_from_json(index: int, time: float, *cells: Any) -> Row:
-    target, box, state, chain, confidence, visibility, candidates, is_skipped = cells
+    target, box, state, chain, confidence, visibility, candidates, is_skipped, stored = cells
     where = box and Box(*box), State(state), tuple(chain)
     chances = tuple(map(tuple, candidates))
-    return Row(index, time, target, *where, confidence, visibility, chances, is_skipped)
+    masks = Masks(*map(mask_from_json, stored))
+    return Row(index, time, target, *where, confidence, visibility, chances, is_skipped, masks)
+
+
+def mask_to_json(mask: Mask | None) -> list[Any] | None:
+    if mask is None:
+        return None
+    return [[*map(float, mask.box)], [*map(int, mask.picture)], [*map(int, mask.grid)], mask.runs]
+
+
+def mask_from_json(entry: Sequence[Any] | None) -> Mask | None:
+    if entry is None:
+        return None
+    box, picture, grid, runs = entry
+    return Mask(Box(*map(float, box)), Size(*map(int, picture)), Size(*map(int, grid)), str(runs))

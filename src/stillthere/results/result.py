@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -16,13 +16,14 @@ from typing import TYPE_CHECKING, Any
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
-from stillthere.core.outputs import AnyPath, atomic_text, is_file_name
+from stillthere.core.outputs import AnyPath, atomic_path, atomic_text, is_file_name
 from stillthere.core.questions import StoredSightings
 from stillthere.core.regions import Region, Scale
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import Sighting
 from stillthere.formats import rows as rows_format
 from stillthere.formats.claims import Origin, claim
+from stillthere.formats.masks import MaskFile, is_masks_file, masks_path, write_masks
 from stillthere.formats.meta import find_meta, meta_path, meta_text, read_meta
 from stillthere.formats.rows import RecordWriter, format_of
 from stillthere.formats.sightings import sightings_spool, write_sightings
@@ -87,6 +88,11 @@ class Result:
         """What turns pixels into a true length, if it was given."""
         given = self._settings.get("scale")
         return Scale.of(given) if given else None
+
+    @cached_property
+    def has_masks(self) -> bool:
+        """Whether any row has a mask. Tracking from boxes gives none."""
+        return any(row.mask for row in self.rows())
 
     def rows(self, target: str | None = None) -> Iterator[Row]:
         """The rows in order of frame: all, or one target's."""
@@ -166,7 +172,8 @@ class Result:
     def save(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
         """Write it in the format that is named or that the suffix implies, with its .meta.json.
 
-        Without `force`, a file that was not made from the same input is not replaced.
+        Rows get their masks beside them, in a .masks.gz. Without `force`, a file that was not made
+        from the same input is not replaced.
         """
         self._write(path, format, force, has_meta=True)
 
@@ -181,10 +188,9 @@ class Result:
         return to_pandas(self, table)
 
     def save_meta(self, path: AnyPath) -> None:
-        """Write only the .meta.json that goes beside `path`."""
-        if is_file_name(path):
-            with atomic_text(meta_path(path)) as file:
-                file.write(self.meta_text(Path(path).suffix))
+        """Write only what goes beside the rows in `path`: the .meta.json, and the masks."""
+        with self._companions(path, is_rows=True):
+            pass
 
     def save_holders(self, path: AnyPath, *, force: bool = False) -> None:
         """Write the holders' own boxes, on the frames where they are in view."""
@@ -203,21 +209,36 @@ class Result:
                 path, _with_identities(seen, self.frames) if seen.question.crowd else seen
             )
 
-    def meta_text(self, suffix: str = ".csv") -> str:
+    def meta_text(self, suffix: str = ".csv", masks_digest: str | None = None) -> str:
         """What the .meta.json holds, beside a file with this suffix."""
         size = self.size and [int(side) for side in self.size]
         odds = {"odds": odds_to_json(self.odds)} if self.odds else {}
-        return meta_text({"size": size, "fps": self.fps, **self.meta, **odds, "suffix": suffix})
+        own = {**odds, **({"masks": masks_digest} if masks_digest else {}), "suffix": suffix}
+        return meta_text({"size": size, "fps": self.fps, **self.meta, **own})
 
     def _write(self, path: AnyPath, format: str | None, force: bool, has_meta: bool) -> None:
-        write = choose_format(path, format).load()
+        chosen = choose_format(path, format)
         with claim([path], Origin.of(self.meta), force=force), ExitStack() as files:
-            # Both are written in full before either replaces an earlier result.
-            if has_meta and is_file_name(path):
-                meta = files.enter_context(atomic_text(meta_path(path)))
-                meta.write(self.meta_text(Path(path).suffix))
-                meta.flush()
-            write(self, files.enter_context(atomic_text(path)))
+            if has_meta:
+                files.enter_context(self._companions(path, chosen.is_rows))
+            chosen.load()(self, files.enter_context(atomic_text(path)))
+
+    @contextmanager
+    def _companions(self, path: AnyPath, is_rows: bool) -> Iterator[None]:
+        """They are written in full before the block, and replace earlier ones only after it."""
+        if not is_file_name(path):
+            yield
+            return
+        masks, digest = masks_path(path), None
+        with ExitStack() as files:
+            if is_rows and self.has_masks:
+                digest = write_masks(files.enter_context(atomic_path(masks)), self.rows())
+            meta = files.enter_context(atomic_text(meta_path(path)))
+            meta.write(self.meta_text(Path(path).suffix, digest))
+            meta.flush()
+            yield
+        if not digest and self.meta.get("complete", True) and is_masks_file(masks):
+            masks.unlink()
 
     @property
     def _settings(self) -> Mapping[str, Any]:
@@ -251,11 +272,14 @@ def _with_identities(seen: StoredSightings, frames: Sequence[TrackedFrame]) -> S
 
 
 def read_result(path: AnyPath) -> Result:
-    """Read saved rows, with their .meta.json if it is beside them."""
+    """Read saved rows, with their .meta.json and their masks if those are beside them."""
     rows = sorted(rows_format.read_rows(path), key=lambda row: row.frame)
+    meta = read_meta(find_meta(path))
+    if digest := meta.pop("masks", None):
+        masks = MaskFile(masks_path(path), digest)
+        rows = [replace(row, masks=masks.masks_of(row)) for row in rows]
     groups = (tuple(group) for _, group in groupby(rows, lambda row: row.frame))
     frames = [TrackedFrame(group[0].frame, group[0].time, group) for group in groups]
-    meta = read_meta(find_meta(path))
     if meta.get("complete") is False:
         warnings.warn(f"{path} is a partial result: its run did not finish.", stacklevel=2)
     size, fps = meta.pop("size", None), meta.pop("fps", None)

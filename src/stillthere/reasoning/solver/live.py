@@ -16,10 +16,11 @@ from stillthere.reasoning.crowd.reasoner import CrowdReasoner
 from stillthere.reasoning.registry import make_reasoner
 from stillthere.reasoning.shelters import Shelters
 from stillthere.reasoning.solver.facts import Fact, as_absolute, is_relative, with_holder
+from stillthere.reasoning.solver.masking import Outline, OutlineMemory, with_visible_masks
 from stillthere.reasoning.solver.sheltering import held_by_shelter, stay_of, with_shelters
 from stillthere.reasoning.solver.skipping import predicted
 
-_SAVED = ("believed", "boxes", "_tracks", "_stays", "_told_until")
+_SAVED = ("believed", "boxes", "_tracks", "_stays", "_told_until", "_outlines")
 
 
 class LiveSolver:
@@ -44,6 +45,7 @@ class LiveSolver:
         self._told: list[Fact] = []
         self._told_until = -1
         self._latest: list[TrackedFrame] = []
+        self._outlines = OutlineMemory()
 
     def told_by(self, index: int) -> list[Fact]:
         """The corrections that the coming frame must explain, about tracks.
@@ -73,7 +75,7 @@ class LiveSolver:
             estimates |= {key: self._sheltered(key, own, facts) for key, own in answers.items()}
         if self.question.crowd and self.question.model == "belief":
             self._end_asides(estimates)
-        tracked = self._rows(seen, estimates)
+        tracked = self._outlines.completed(self._rows(seen, estimates))
         self._latest = [*self._latest[-1:], tracked]
         return tracked
 
@@ -86,7 +88,7 @@ class LiveSolver:
             self._begin(tuple(ids))
             self._reasoners[tuple(ids)].restore(state)
         for name in snapshot.keys() & _SAVED:
-            setattr(self, name, rebuild(snapshot[name], kinds_of()))
+            setattr(self, name, rebuild(snapshot[name], kinds_of(Outline, OutlineMemory)))
 
     def track_of(self, target: int) -> int:
         return self._tracks.get(target, target)
@@ -178,7 +180,9 @@ def tracked_frame(seen: FrameSightings, estimates: Estimates, question: Question
     things = (*seen.sightings, *seen.revisited)
     others = {each.id: each.box for each in things if each.id not in estimates}
     others |= {shelter: region.box for shelter, region in question.shelters.items()}
-    return TrackedFrame.from_estimates(seen.index, seen.time, estimates, question.names, others)
+    tracked = TrackedFrame.from_estimates(seen.index, seen.time, estimates, question.names, others)
+    shown = {question.name_of(each.id): each.mask for each in reversed(things) if each.mask}
+    return with_visible_masks(tracked, shown)
 
 
 def _held_by_owners(estimate: Estimate, owners: dict[int, int]) -> Estimate:

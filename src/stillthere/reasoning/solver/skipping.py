@@ -8,6 +8,7 @@ from dataclasses import replace
 from stillthere.core.boxes import blend
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import FrameSightings
+from stillthere.reasoning.solver.masking import masks_at
 
 HALF_LIFE_S = 1.0
 LONGEST_PREDICTION_S = 0.5
@@ -29,6 +30,7 @@ def predicted(latest: Sequence[TrackedFrame], index: int, time: float) -> Tracke
             dx, dy = box.center_x - other.box.center_x, box.center_y - other.box.center_y
             box = box.moved(dx * steps, dy * steps)
         confidence = row.confidence * 0.5 ** (ahead_s / HALF_LIFE_S)
+        row = replace(row, masks=masks_at(row, box))
         return replace(row, frame=index, time=time, box=box, confidence=confidence, is_skipped=True)
 
     return TrackedFrame(index, time, tuple(map(carried_on, last.rows)), last.holders)
@@ -59,6 +61,8 @@ def _between(before: TrackedFrame, after: TrackedFrame, index: int, time: float)
     def moved(row: Row) -> Row:
         end = later.get(row.target)
         box = blend(row.box, end, share) if row.box and end else row.box
-        return replace(row, frame=index, time=time, box=box, is_skipped=True)
+        return replace(
+            row, frame=index, time=time, box=box, is_skipped=True, masks=masks_at(row, box)
+        )
 
     return TrackedFrame(index, time, tuple(map(moved, before.rows)), before.holders)

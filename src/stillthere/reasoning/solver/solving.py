@@ -20,6 +20,7 @@ from stillthere.reasoning.solver.crowds import Solved, solve_crowd
 from stillthere.reasoning.solver.facts import as_absolute, is_relative
 from stillthere.reasoning.solver.hindsight import Memo, TargetSolver
 from stillthere.reasoning.solver.live import LiveSolver, tracked_frame
+from stillthere.reasoning.solver.masking import with_whole_masks
 from stillthere.reasoning.solver.relinking import Relinker
 from stillthere.reasoning.solver.sheltering import with_shelters
 from stillthere.reasoning.solver.skipping import filled_in
@@ -67,6 +68,8 @@ def solve(
     for tracked in rows() if looked is seen else filled_in(rows(), seen.frames):
         solution.frames.append(tracked)
         progress("hindsight", len(solution.frames), max(total, len(solution.frames)))
+    if not seen.question.crowd:
+        solution.frames = frames_spool().filled(with_whole_masks(solution.frames, live=False))
     return solution
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stillthere.core import masks as stored
 from stillthere.core.boxes import Box, Size
 from stillthere.core.polygons import Polygon, corners_of
 
@@ -120,6 +121,11 @@ class Mask:
         if len(corners) < 3:
             return corners_of(self.box)
         return tuple((self.x + x + 0.5, self.y + y + 0.5) for x, y in corners[:, 0].tolist())
+
+    def reported(self, working: Size, picture: Size) -> stored.Mask:
+        """As sightings and rows have it: in the full-size picture, with no pixel lost or added."""
+        box = self.box.scaled(picture.width / working.width, picture.height / working.height)
+        return stored.Mask.over(box, picture, self.pixels)
 
     def inmost_point(self) -> tuple[float, float]:
         padded = np.pad(self.pixels, 1).astype(np.uint8)

@@ -130,9 +130,11 @@ class PixelSource(SteerableSource):
             drawn = box.scaled(across, down) if box else proposal.mask.box
             self._margins[prompt.id] = margins_of(drawn, proposal.mask.box)
         self._prompts, self.next_id = [], self._tracks.next_id
+        masks = self._tracks.targets.visible_masks()
+        shown = {key: mask.reported(moment.size, frame.size) for key, mask in masks.items()}
         sightings = tuple(
             _in_full_size(seen, self._margins.get(seen.id), across, down)
-            for seen in self._tracks.sightings()
+            for seen in (replace(own, mask=shown.get(own.id)) for own in self._tracks.sightings())
         )
         camera = rescaled(camera, 1 / across)
         return FrameSightings(frame.index, frame.time, frame.size, sightings, camera, is_cut)

@@ -169,6 +169,10 @@ class Targets:
     def sightings(self) -> list[Sighting]:
         return [f.sighting(i) for i, f in (self.followers | self.trials).items() if f.mask]
 
+    def visible_masks(self) -> dict[int, Mask]:
+        """Twins have theirs too, since a correction may make one of them the target."""
+        return {i: f.mask for i, f in (self.followers | self.trials).items() if f.mask}
+
     def find_twins(self, moment: Moment, new_id: Callable[[], int]) -> None:
         for target, scan in self.scans.items():
             follower = self.followers[target]
