@@ -76,10 +76,12 @@ def test_a_ball_that_starts_out_in_a_cup_is_traced_back_from_the_reveal():
     assert worst_error(told, table) < 3
 
 
-def test_naming_the_other_cup_moves_the_whole_stretch_though_they_crossed():
+def test_naming_the_other_cup_mends_the_stretch_from_where_they_crossed():
     table = swapped_cups(0.0)
     told = hindsight(table.frames, Correction(BALL, table.now - 5, holder=TWIN))
-    assert {told[frame.index].holders for frame in table.frames if frame.find(TWIN)} == {(TWIN,)}
+    holders = [own.holders for own in told if own.holders]
+    assert (holders[0], holders[-1]) == ((CUP,), (TWIN,))
+    assert worst_error(told, table) < 15
 
 
 def test_naming_each_cup_in_turn_changes_over_where_they_crossed():

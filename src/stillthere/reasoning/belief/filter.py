@@ -12,8 +12,7 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
-from stillthere.reasoning.belief.explanations import Held, Loose
-from stillthere.reasoning.belief.grips import Grip, seated
+from stillthere.reasoning.belief.corrections import as_told, narrowed
 from stillthere.reasoning.belief.guesses import never_met
 from stillthere.reasoning.belief.hypotheses import Belief
 from stillthere.reasoning.belief.scene import Scene, View
@@ -134,13 +133,14 @@ class Filter:
                 if observer:
                     observer.settled(belief, estimate, correction is not None)
             return estimate
-        if correction:
-            earlier, belief = belief, self._as_told(correction, belief, view)
-            if earlier and observer:
-                observer.settled(earlier, belief.estimate, True)
-        else:
-            belief = belief or self._at_vanishing(object_id)
-            belief.weigh(view)
+        earlier, belief = belief, belief or self._at_vanishing(object_id)
+        belief.weigh(view)
+        if correction and not narrowed(belief, correction, view):
+            belief = as_told(correction, belief, view)
+            if correction.holder is not None and not belief.held:
+                self.promised[object_id] = correction.holder
+        if correction and earlier and observer:
+            observer.settled(earlier, belief.estimate, True)
         self.beliefs[object_id] = belief
         if observer:
             observer.hidden(belief)
@@ -188,45 +188,6 @@ class Filter:
             if not sighting:
                 # A jump to where a person points is no motion of the object's.
                 self.scene.tracks.pop(target, None)
-
-    def _as_told(self, correction: Correction, earlier: Belief | None, view: View) -> Belief:
-        target, box, holder = correction.target, correction.box, correction.holder
-        belief = Belief(target, last_box=box, is_gone=box is None and holder is None)
-        belief.overruled = tuple(
-            other.id
-            for other in view.seen.values()
-            if target in other.in_front_of
-            and other.id != holder
-            and not (box and other.box.contains(*box.center))
-        )
-        if holder is not None:
-            outer = self.scene.tracks[holder].box if holder in view.seen else None
-            outer = outer or view.locate(holder).box
-            if outer is None:
-                self.promised[target] = holder
-            else:
-                box = box or self._place_in(holder, outer, earlier or self._at_vanishing(target))
-                # It was in there before it was said, so the holder's recent motion counts.
-                held = Held(1.0, box, holder, Grip.of(box, outer), box, age_s=1.0)
-                belief.held.append(held)
-        if box and not belief.held:
-            belief.loose.append(Loose(1.0, box))
-        belief.weigh(view)
-        said = belief.estimate
-        if box and (said.box or correction.box):
-            state = said.state if said.box else State.OCCLUDED
-            holders = said.holders if belief.held or holder is None else (holder,)
-            belief.estimate = Estimate(box, state, holders, 1.0)
-        return belief
-
-    def _place_in(self, holder: int, outer: Box, earlier: Belief) -> Box:
-        """Where in the named holder it would be: as believed, or as in its look-alike."""
-        if earlier.held:
-            held = max(earlier.held, key=lambda held: (held.holder == holder, held.weight))
-            return held.grip.place(outer)
-        if earlier.last_box and earlier.last_box.share_within(outer) > 0.7:
-            return earlier.last_box
-        return seated(earlier.last_box or outer.grown(0.5), outer)
 
 
 def _is_usable(box: Box) -> bool:

@@ -12,7 +12,7 @@ from stillthere.reasoning.belief import snapshots
 from stillthere.reasoning.belief.filter import Filter
 from stillthere.reasoning.belief.outlined.retrospect import in_retrospect
 from stillthere.reasoning.belief.smoother import Smoother
-from stillthere.reasoning.belief.stretching import stretched
+from stillthere.reasoning.belief.stretching import corrected
 
 
 class BeliefReasoner:
@@ -34,7 +34,7 @@ class BeliefReasoner:
         _check(corrections)
         targets = self._filter.targets
         frames = in_retrospect(frames, targets)
-        return stretched(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
+        return corrected(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
 
     def snapshot(self) -> Snapshot:
         return snapshots.save(self._filter)

@@ -10,7 +10,7 @@ from stillthere.core.estimates import LOST, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 
-SAME_PLACE_IOU = 0.5
+SAME_PLACE_IOU, EXACT_IOU = 0.5, 0.97
 NEAR_PLACE_IOU = 0.25
 """Enough between two boxes of about one size: a person draws a turning animal loosely."""
 COVERED_SHARE = 0.7
@@ -73,10 +73,13 @@ def holder_at(place: Box, boxes: Boxes, but: Container[int]) -> int | None:
 
 def with_holder(fact: Fact, boxes: Boxes, retraced: tuple[int, ...] = ()) -> Fact | None:
     """With its holder by id. None while nothing has been seen at the holder's place."""
-    if fact.holder_box is None:
+    if fact.holder_box is None or fact.holder is not None:
         return fact
     holder = holder_at(fact.holder_box, boxes, (fact.target, *retraced))
-    return None if holder is None else replace(fact, holder=holder, holder_box=None)
+    if holder is None:
+        return None
+    is_exact = holder < 0 or fact.holder_box.iou(boxes[holder]) > EXACT_IOU
+    return replace(fact, holder=holder, holder_box=None if is_exact else fact.holder_box)
 
 
 def _holds(outer: Box, box: Box) -> bool:
