@@ -62,8 +62,9 @@ def can_be_joined(container: InputContainer) -> bool:
 def pick_stream(container: InputContainer, name: object) -> av.VideoStream:
     """The first moving picture in a container, set up for decoding."""
     for stream in container.streams.video:
-        # PyAV 14.0 cannot tell a cover picture from a video.
-        if stream.codec_context is None or getattr(stream, "disposition", 0) & ATTACHED_PICTURE:
+        # PyAV 14.0 cannot tell a cover picture from a video, and up to 15 its flags are no ints.
+        flags = stream.disposition.value if hasattr(stream, "disposition") else 0
+        if stream.codec_context is None or flags & ATTACHED_PICTURE:
             continue
         if stream.codec_context.name not in TEXT_CODECS:
             check_size(Size(stream.codec_context.width, stream.codec_context.height), name)
