@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Corners = NDArray[np.float64]
+LONGEST_STEP_PX = 2
+"""Two longer edges meet in a true corner, and are no part of a stair."""
 
 
 def contours(flags: NDArray[np.bool_]) -> list[Corners]:
@@ -38,8 +40,10 @@ def simplified(line: Corners, tolerance: float) -> Corners:
         return line
     # The middles of a stair's steps lie on the slope that it stands for. Its corners do not.
     steps = np.roll(line, -1, axis=0) - line
-    insets = np.sign(steps) / 2
-    points = np.stack([line + insets, line + steps - insets], axis=1).reshape(-1, 2) @ (1, 1j)
+    before, is_long = np.roll(steps, 1, axis=0), np.abs(steps).sum(axis=1) > LONGEST_STEP_PX
+    cuts = np.where(is_long & np.roll(is_long, 1), 0, 0.5)[:, None]
+    pairs = line - cuts * np.sign(before), line + cuts * np.sign(steps)
+    points = np.stack(pairs, axis=1).reshape(-1, 2) @ (1, 1j)
     points = np.append(points, points[0])
     far = int(np.abs(points - points[0]).argmax())
     kept, spans = [0, far], [(0, far), (far, len(points) - 1)]

@@ -53,7 +53,7 @@ def check_outputs(
             raise InputError(f"{path} is a {kind}.\nName a {other} to write.")
         if place.exists() and any(_is_or_holds(place, source) for source in sources):
             raise InputError(f"Writing {path} would overwrite an input.\nChoose another name.")
-        if is_folder and _is_or_holds(place, Path.cwd()):
+        if is_folder and place.exists() and _is_or_holds(place, Path.cwd()):
             raise InputError(f"Writing {path} would replace the working folder.\nName a new one.")
         if place in taken or any(is_folder and place in other.parents for other in taken):
             raise InputError(f"{path} is named for two outputs.\nGive each a name of its own.")

@@ -118,6 +118,10 @@ def _entry(
 
 
 def write_coco(table: BoxTable, file: TextIO) -> None:
+    file.write(json.dumps(coco_content(table)) + "\n")
+
+
+def coco_content(table: BoxTable) -> dict[str, Any]:
     """An image for every frame, with the id frame + 1."""
     categories = {label: number for number, label in enumerate(table.all_labels(), 1)}
     pictures = table.pictures or [Picture(f"{n:06d}.jpg") for n in range(table.frame_count)]
@@ -126,7 +130,7 @@ def write_coco(table: BoxTable, file: TextIO) -> None:
         width, height = picture.size or table.size or (0, 0)
         image = {"id": frame + 1, "file_name": picture.name, "frame_id": frame}
         images.append({**image, "width": int(width), "height": int(height)})
-    content = {
+    return {
         "info": {**stamp("coco", VERSION), "fps": table.fps},
         "licenses": [],
         "categories": [
@@ -139,7 +143,6 @@ def write_coco(table: BoxTable, file: TextIO) -> None:
             for number, entry in enumerate(table.entries, 1)
         ],
     }
-    file.write(json.dumps(content) + "\n")
 
 
 def _annotation(table: BoxTable, entry: Entry, number: int, category: int) -> dict[str, Any]:

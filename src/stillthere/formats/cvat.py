@@ -134,6 +134,10 @@ def _entry(shape: Element, frame: int, label: str | None, place: str) -> Entry:
 
 
 def write_cvat(table: BoxTable, file: TextIO) -> None:
+    write_xml(cvat_content(table), file)
+
+
+def cvat_content(table: BoxTable) -> Element:
     """Every box is a keyframe, and names go in attributes, because CVAT's import keeps no other."""
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
@@ -149,6 +153,10 @@ def write_cvat(table: BoxTable, file: TextIO) -> None:
             _add_box(track, table, entry, outside=False)
             if entry.frame + 1 < next_frame:
                 _add_box(track, table, entry._replace(frame=entry.frame + 1), outside=True)
+    return root
+
+
+def write_xml(root: Element, file: TextIO) -> None:
     indent(root)
     file.write('<?xml version="1.0" encoding="utf-8"?>\n')
     file.write(_NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode")) + "\n")

@@ -43,6 +43,21 @@ def find_video(
     return None
 
 
+def own_video(
+    result: Result, given: AnyPath | Video | None = None, beside: AnyPath | None = None
+) -> Video:
+    """As `find_video`, for uses that another video of the same name and size would spoil."""
+    video, mend = find_video(result, given, beside), "Say where it is with --video (video=)."
+    if video is None:
+        name = source_name(result.meta) or "this result"
+        raise InputError(f"The video of {name} cannot be found.\n{mend}")
+    made_from = str(result.meta.get("input", "")).split()
+    can_tell = given is None and made_from and isinstance(result.meta.get("source"), str)
+    if can_tell and video.digest() not in made_from:
+        raise InputError(f"{video.name} is no longer the video that was tracked.\n{mend}")
+    return video
+
+
 def _opened(result: Result, path: AnyPath) -> Video:
     # The rows have the true times, so any rate will do to open a folder.
     return open_video(path, (result.fps or ANY_FPS) if Path(path).is_dir() else None)

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
-from stillthere.core.outputs import AnyPath, atomic_path, atomic_text, is_file_name
+from stillthere.core.outputs import AnyPath, atomic_folder, atomic_path, atomic_text, is_file_name
+from stillthere.core.progress import Progress, no_progress
 from stillthere.core.questions import StoredSightings
 from stillthere.core.regions import Region, Scale
 from stillthere.core.rows import Row, TrackedFrame
@@ -36,7 +37,9 @@ from stillthere.results.events import (
     time_in_holders,
     time_in_states,
 )
-from stillthere.results.exports import choose_format
+from stillthere.results.exports import Format, choose_export, choose_format
+from stillthere.results.exports.options import Options
+from stillthere.results.footage import own_video
 from stillthere.results.measures import Measure, measures
 from stillthere.results.odds import Answer, Odds, find_odds, odds_from_json, odds_to_json
 from stillthere.results.places import Regions
@@ -175,11 +178,44 @@ class Result:
         Rows get their masks beside them, in a .masks.gz. Without `force`, a file that was not made
         from the same input is not replaced.
         """
-        self._write(path, format, force, has_meta=True)
+        self._write(path, choose_format(path, format), Options(), force, has_meta=True)
 
-    def export(self, path: AnyPath, format: str | None = None, *, force: bool = False) -> None:
-        """As `save`, but only rows, which can be read back, get a .meta.json."""
-        self._write(path, format, force, choose_format(path, format).is_rows)
+    def export(
+        self,
+        path: AnyPath,
+        format: str | None = None,
+        *,
+        force: bool = False,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> None:
+        """As `save`, but only rows, which can be read back, get a .meta.json.
+
+        It also writes folders: "masks", and the training sets "yolo" and "coco". The options:
+
+        Args:
+            visible_only: Leave out hidden targets.
+            min_confidence: Leave out rows of less. A training set loses their whole frames.
+            clip: Cut boxes off at the picture's edge, as "yolo" always does.
+            segmentation: "masks" (usual for "coco"), "polygons" or "none".
+            whole: Outline the whole object, hidden parts too.
+            every: A training set takes every nth frame.
+            val: The share of its frames, the last, that are kept for validation. 0.2 by default.
+            video: Where its images come from, if the video has moved or was no file.
+        """
+        chosen = choose_export(path, format)
+        own = Options.of(options, chosen.options, chosen.words)
+        if not chosen.is_folder:
+            self._write(path, chosen, own, force, chosen.is_rows)
+            return
+        if "video" in chosen.options:
+            own = replace(own, video=own_video(self, own.video))
+        inputs = own.video.files if own.video else ()
+        with (
+            claim([], Origin.of(self.meta), inputs=inputs, folders=[path], force=force),
+            atomic_folder(path) as folder,
+        ):
+            chosen.load()(self, folder, own, progress)
 
     def to_pandas(self, table: str = "rows") -> Any:
         """The "rows", the "events" or the "time-spent", as a DataFrame."""
@@ -216,12 +252,14 @@ class Result:
         own = {**odds, **({"masks": masks_digest} if masks_digest else {}), "suffix": suffix}
         return meta_text({"size": size, "fps": self.fps, **self.meta, **own})
 
-    def _write(self, path: AnyPath, format: str | None, force: bool, has_meta: bool) -> None:
-        chosen = choose_format(path, format)
+    def _write(
+        self, path: AnyPath, chosen: Format, options: Options, force: bool, has_meta: bool
+    ) -> None:
         with claim([path], Origin.of(self.meta), force=force), ExitStack() as files:
             if has_meta:
                 files.enter_context(self._companions(path, chosen.is_rows))
-            chosen.load()(self, files.enter_context(atomic_text(path)))
+            file = files.enter_context(atomic_text(path))
+            chosen.load()(self, file, *[options] * bool(chosen.options))
 
     @contextmanager
     def _companions(self, path: AnyPath, is_rows: bool) -> Iterator[None]:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
+from stillthere.core.names import class_of
 from stillthere.core.rows import TrackedFrame
 from stillthere.tracking.marks import Mark
 from stillthere.web.session import Session
 
 PLAIN_VIEW = 0.9
-
-
-def class_of(name: str) -> str:
-    """`cup 1` and `cup 2` are two of a kind."""
-    return re.sub(r"[\s_-]*[0-9]+$", "", name) or name
 
 
 def examples(session: Session) -> dict[int, dict[str, list[Box]]]:

@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, TextIO
 
 from stillthere.core.errors import InputError
-from stillthere.formats import coco, cvat, mot
+from stillthere.formats import coco, cvat, mot, segmentations
 from stillthere.formats.box_table import MAX_FRAMES, BoxTable, Entry, number_names
 from stillthere.formats.rows import join_holders
+from stillthere.results.exports.options import Options, require_size
 
 if TYPE_CHECKING:
     from stillthere.results.result import Result
 
 
-def write_mot(result: Result, file: TextIO) -> None:
-    mot.write_mot(as_box_table(result), file)
+def write_mot(result: Result, file: TextIO, options: Options) -> None:
+    mot.write_mot(as_box_table(options.applied(result)), file)
 
 
-def write_cvat(result: Result, file: TextIO) -> None:
-    cvat.write_cvat(as_box_table(result), file)
+def write_cvat(result: Result, file: TextIO, options: Options) -> None:
+    kind, result = options.segmentation_of(result), options.applied(result)
+    root = cvat.cvat_content(as_box_table(result))
+    if kind == "polygons":
+        segmentations.add_polygons_to_cvat(root, options.masks_of(result))
+    elif kind == "masks":
+        segmentations.add_masks_to_cvat(root, options.masks_of(result), require_size(result.size))
+    cvat.write_xml(root, file)
 
 
-def write_coco(result: Result, file: TextIO) -> None:
-    coco.write_coco(as_box_table(result), file)
+def write_coco(result: Result, file: TextIO, options: Options) -> None:
+    kind, result = options.segmentation_of(result, "masks"), options.applied(result)
+    content = coco.coco_content(as_box_table(result))
+    if kind != "none":
+        size = require_size(result.size)
+        segmentations.add_to_coco(content, options.masks_of(result), size, kind)
+    file.write(json.dumps(content) + "\n")
 
 
 def as_box_table(result: Result) -> BoxTable:
