@@ -49,7 +49,8 @@ class Sequence:
         table = read_boxes(self.detections)
         self.fps, self.size, self.length = table.fps, table.size, table.frame_count
         rows = np.array([(*entry.box, entry.score) for entry in table.entries])
-        self.frames = np.split(rows, table.frame_starts()[1:-1])
+        frames = np.array([entry.frame for entry in table.entries])
+        self.frames = np.split(rows, frames.searchsorted(range(1, self.length)))
 
 
 def as_detections(rows: np.ndarray) -> supervision.Detections:

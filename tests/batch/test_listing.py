@@ -50,7 +50,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("video,x,y,end\na,1,2,9\na,3,4,5", "line 2, 3: the video's lines differ in end"),
         ("video,x,y,w,h\na,1,2,3,4", "not two corners"),
         ("video;x;y\na;1,200;5", "decimals or thousands"),
-        ("video;x;y\na;1.438;5\nb;3,5;4", "decimals or thousands"),
+        ("video;x;y\na;1.438;5\nb;3;4", "decimals or thousands"),
         ("video,x,y,frame\na,1,2,1.000", "decimals or thousands"),
         ("video,x,y,role\na,1,2,cup", "target, holder"),
     ],

@@ -21,7 +21,8 @@ quick = settings(max_examples=40, deadline=None, derandomize=True, database=None
 HEADER = "frame,time,target,x1,y1,x2,y2,state,holder,confidence,visibility"
 names = st.text("ab=+-@'\",;>\\ é7", min_size=1, max_size=5).filter(lambda n: n == n.strip())
 pixels = st.integers(-9999, 9999).map(lambda n: n / 4)
-boxes = st.builds(Box, pixels, pixels, pixels, pixels)
+sides = st.integers(0, 9999).map(lambda n: n / 4)
+boxes = st.builds(lambda x, y, w, h: Box(x, y, x + w, y + h), pixels, pixels, sides, sides)
 shares = st.integers(0, 1000).map(lambda n: n / 1000)
 chains = st.lists(names, max_size=3).map(tuple)
 rows = st.builds(
@@ -63,7 +64,10 @@ def folder(tmp_path_factory):
 
 
 @quick
-@given(rows=st.lists(rows, max_size=3), suffix=st.sampled_from([".csv", ".jsonl"]))
+@given(
+    rows=st.lists(rows, max_size=3, unique_by=lambda row: row.target),
+    suffix=st.sampled_from([".csv", ".jsonl"]),
+)
 @example(rows=[], suffix=".jsonl")
 def test_rows_come_back_as_they_were_saved(folder, rows, suffix):
     Result([TrackedFrame(3, 0.1, tuple(rows))], Size(64, 48), 30.0).save(folder / f"a{suffix}")
@@ -103,7 +107,7 @@ def test_a_result_that_a_spreadsheet_saved_again_reads_the_same(tmp_path):
         ("1,2,3\n", "no header"),
         (f"{HEADER}\n0,0,a,1,2,nan,4,visible,,1,1\n", "line 2: x2 is 'nan'"),
         (f"{HEADER}\n0,0,a,1,2,3,4,shown,,1,1\n", "line 2: the state 'shown'"),
-        (f"{HEADER}\n0,0,a,1,2", "line 2: state is missing"),
+        (f"{HEADER}\n0,0,a,1,2", "line 2: 5 columns"),
         ('{"frame": 0, "ti', "line 1: not one whole JSON object"),
     ],
 )

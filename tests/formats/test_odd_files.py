@@ -36,7 +36,9 @@ def test_yolo_classes_keep_their_names(tmp_path, name, text, labels):
 
 def test_a_seqinfo_may_have_quotes_and_capitals(tmp_path):
     text = "[Sequence]\nframeRate=\"29.97\"\nimWidth='1920'\nimHeight=1080\n"
-    table = yolo_beside(tmp_path, "seqinfo.INI", text)
+    (tmp_path / "seqinfo.INI").write_text(text)
+    (tmp_path / "det.txt").write_text("1,-1,5,5,9,9,1\n")
+    table = read_boxes(tmp_path / "det.txt")
     assert (table.fps, table.size) == (29.97, (1920, 1080))
 
 
@@ -45,13 +47,19 @@ def test_a_seqinfo_may_have_quotes_and_capitals(tmp_path):
     [
         ("data.yaml", "names:\n  0: ball\n\t1: cup\n", "data.yaml, line 3"),
         ("data.yaml", "names: ball", "no list of names"),
-        ("seqinfo.ini", "[Sequence]\nimWidth=1,920\nimHeight=1080", "imWidth is '1,920'"),
-        ("seqinfo.ini", "[Sequence]\nseqLength=1.000", "no grouping"),
     ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=cause):
         yolo_beside(tmp_path, name, text, Size(100, 100))
+
+
+@pytest.mark.parametrize("line", ["imWidth=1,920\nimHeight=1080", "seqLength=1.000"])
+def test_a_seqinfo_with_grouped_numbers_is_refused(tmp_path, line):
+    (tmp_path / "seqinfo.ini").write_text(f"[Sequence]\n{line}")
+    (tmp_path / "det.txt").write_text("1,-1,5,5,9,9,1\n")
+    with pytest.raises(InputError, match="no grouping"):
+        read_boxes(tmp_path / "det.txt")
 
 
 def test_an_enormous_time_is_refused(tmp_path):

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +12,8 @@ from typing import Any
 from stillthere.core.addresses import is_address, shown
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
-from stillthere.formats.delimited import read_text
+from stillthere.formats.delimited import Table, read_table
+from stillthere.formats.text_files import check_length, opener
 from stillthere.tracking.marks import Mark, make_mark
 from stillthere.video.base import IMAGE_SUFFIXES
 
@@ -30,9 +28,11 @@ _CORNERS, _POINT = ("x1", "y1", "x2", "y2"), ("x", "y")
 _ROLES = ("target", "holder", "shelter", "zone")
 _WHOLE = ("frame", "end")
 _NUMBERS = (*_CORNERS, *_POINT, *_WHOLE, "fps")
+_COLUMNS = ("video", "name", "target", "role", "box", "detections", *_NUMBERS)
 _TABLE_FORM = "Name the columns on a first line such as: video,name,x1,y1,x2,y2"
 
-Cells = dict[str, str]
+Cells = dict[str, Any]
+"""A line's cells that are not empty, by column."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +110,16 @@ def _with_names(entries: list[Entry], root: Path) -> list[Entry]:
 
 
 def _read_table(path: Path, root: Path, has_targets: bool) -> list[Entry]:
-    header, rows = _rows(path)
+    check_length(path)
+    table = read_table(path, opener(path), _recognise, needs_header=True, is_ragged=True)
+    if (header := table.header) is None:
+        raise InputError(f"{path} has no column called video.\n{_TABLE_FORM}")
+    table.check_unique(_COLUMNS)
+    table = table.with_numbers_in([header.index(name) for name in _NUMBERS if name in header])
+    rows = [
+        (line, {name: cell for name, cell in zip(header, cells, strict=True) if cell})
+        for line, cells in table.rows()
+    ]
     has_places = any({*form} <= {*header} for form in (["box"], ["detections"], _CORNERS, _POINT))
     has_projects = all(cells.get("video", "").lower().endswith(".json") for _, cells in rows)
     if not (has_targets or has_places or has_projects):
@@ -118,52 +127,33 @@ def _read_table(path: Path, root: Path, has_targets: bool) -> list[Entry]:
     by_video: dict[Path, list[tuple[int, Cells]]] = {}
     for line, cells in rows:
         if not cells.get("video") or "\0" in cells["video"]:
-            raise InputError(f"{path}, line {line}: no video is named.\nMend or remove that line.")
+            raise table.error(line, "no video is named", "Mend or remove that line.")
         if is_address(cells["video"]) or is_address(cells.get("detections")):
-            raise InputError(f"{path}, line {line}: it has an address.\nA batch takes only files.")
+            raise table.error(line, "it has an address", "A batch takes only files.")
         by_video.setdefault(_absolute(root / cells["video"]), []).append((line, cells))
-    numbers = (cells.get(column, "") for _, cells in rows for column in _NUMBERS)
-    has_commas = any("," in cell for cell in numbers)
     entries = []
     for video, own in by_video.items():
         try:
-            for _, cells in own:
-                _refuse_grouping(cells, has_commas)
-            entries.append(_entry(video, [cells for _, cells in own], root))
+            entries.append(_entry_from(table, video, own, root))
         except InputError as error:
-            lines = ", ".join(str(line) for line, _ in own)
-            entries.append(Entry(video, fault=f"{path}, line {lines}: {error}"))
+            entries.append(Entry(video, fault=str(error)))
     return entries
 
 
-def _rows(path: Path) -> tuple[list[str], list[tuple[int, Cells]]]:
-    """The header is the first line with a `video` cell, and it shows the separator."""
-    text = read_text(path)
-    for separator in ";\t|,":
-        lines = io.StringIO(text, newline=None)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}.\nMend that line.") from None
-        rows = [(line, cells) for line, cells in rows if any(cells) and cells[0][:1] != "#"]
-        for start, (_, cells) in enumerate(rows, 1):
-            header = [cell.lower() for cell in cells]
-            if "video" in header:
-                return header, [
-                    (line, _by_column(header, cells, f"{path}, line {line}"))
-                    for line, cells in rows[start:]
-                ]
-    raise InputError(f"{path} has no column called video.\n{_TABLE_FORM}")
+def _recognise(names: list[str]) -> int:
+    return len({*names} & {*_COLUMNS}) if "video" in names else 0
 
 
-def _by_column(header: list[str], cells: list[str], where: str) -> Cells:
-    if any(cells[len(header) :]):
-        raise InputError(
-            f"{where}: {len(cells)} columns, where {len(header)} are expected.\n"
-            "Put a cell that has commas in double quotes."
-        )
-    return {name: cell for name, cell in zip(header, cells, strict=False) if cell}
+def _entry_from(table: Table, video: Path, rows: list[tuple[int, Cells]], root: Path) -> Entry:
+    for line, cells in rows:
+        for column in (column for column in _NUMBERS if column in cells):
+            read = table.whole if column in _WHOLE else table.number
+            cells[column] = read(line, cells[column], column)
+    try:
+        return _entry(video, [cells for _, cells in rows], root)
+    except InputError as error:
+        lines = ", ".join(str(line) for line, _ in rows)
+        raise InputError(f"{table.name}, line {lines}: {error}") from error
 
 
 def _entry(video: Path, rows: list[Cells], root: Path) -> Entry:
@@ -173,8 +163,8 @@ def _entry(video: Path, rows: list[Cells], root: Path) -> Entry:
     boxes = {_absolute(root / cells["detections"]) for cells in rows if "detections" in cells}
     if len(boxes) > 1:
         raise InputError("the video's lines differ in detections.\nGive it one file of them.")
-    start = None if any(not mark.is_fixed for mark in marks) else _whole(rows, "frame")
-    end, fps = _whole(rows, "end"), _shared(rows, "fps")
+    start = None if any(not mark.is_fixed for mark in marks) else _shared(rows, "frame")
+    end, fps = _shared(rows, "end"), _shared(rows, "fps")
     entry = Entry(video, tuple(marks), start or 0, end, fps, next(iter(boxes), None))
     # A frame that stands on only one of a video's lines holds for them all.
     frames = {mark.frame for mark in marks if mark.frame >= 0} or {0}
@@ -196,40 +186,19 @@ def _mark(cells: Cells) -> Mark | None:
     if not cells.keys() & {"box", *_CORNERS, *_POINT}:
         return None
     place = cells.get("box") or [_number(cells, key) for key in (_POINT if is_point else _CORNERS)]
-    frame = _whole([cells], "frame")
+    frame = cells.get("frame")
     mark = make_mark(role, name, place, frame or 0, is_point)
     return replace(mark, frame=-1) if frame is None else mark
 
 
-def _shared(rows: list[Cells], column: str) -> float | None:
-    values = {_number(cells, column) for cells in rows if column in cells}
+def _shared(rows: list[Cells], column: str) -> Any:
+    values = {cells[column] for cells in rows if column in cells}
     if len(values) > 1:
         raise InputError(f"the video's lines differ in {column}.\nGive it one {column}.")
     return values.pop() if values else None
 
 
-def _whole(rows: list[Cells], column: str) -> int | None:
-    value = _shared(rows, column)
-    if value is not None and not value.is_integer():
-        raise InputError(f"{column} is {value:g}.\nGive a whole number.")
-    return None if value is None else int(value)
-
-
-def _refuse_grouping(cells: Cells, has_commas: bool) -> None:
-    """A point is in doubt too where other numbers have commas, or where a whole one is due."""
-    for column in _NUMBERS:
-        found = re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", cells.get(column, ""))
-        if found and (has_commas or column in _WHOLE):
-            mark = "comma" if found[1] == "," else "point"
-            raise InputError(
-                f"in {found[0]!r} the {mark} may mark decimals or thousands.\n"
-                "Use decimal points and no grouping."
-            )
-
-
 def _number(cells: Cells, column: str) -> float:
-    cell = cells.get(column, "")
-    try:
-        return float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        raise InputError(f"{column} is {cell!r}.\nGive a number.") from None
+    if column not in cells:
+        raise InputError(f"{column} is empty.\nGive a number.")
+    return cells[column]

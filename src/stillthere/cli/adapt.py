@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stillthere.cli.detect import Backbone, Fps
+from stillthere.cli.export import Force
 from stillthere.cli.progress import progress_bars
 
 # fmt: off
@@ -34,6 +35,7 @@ def adapt(
     grow: Grow = False,
     fps: Fps = None,
     backbone: Backbone = None,
+    force: Force = False,
 ) -> None:
     """Refit a detector to video that has no labels.
 
@@ -56,6 +58,7 @@ def adapt(
             grow=grow,
             fps=fps,
             backbone=backbone,
+            force=force,
             progress=report,
         )
     print(f"Wrote {output}, {sheet}", file=sys.stderr)

@@ -9,8 +9,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from stillthere.cli.export import Force
 from stillthere.cli.progress import progress_bars
 from stillthere.core.errors import refuse
+from stillthere.core.outputs import STANDARD_OUTPUT
 
 SUFFIXES = {"coco": ".json", "mot": ".txt", "csv": ".csv"}
 
@@ -51,6 +53,7 @@ def detect(
     backbone: Backbone = None,
     limit: Limit = None,
     workers: Workers = None,
+    force: Force = False,
 ) -> None:
     """Find a taught detector's classes on every frame.
 
@@ -64,7 +67,8 @@ def detect(
     if Split.is_at(video):
         from stillthere.research.detecting import write_perception
 
-        refuse({"--format": format, "--end": end, "--fps": fps}, "does not go with a split")
+        flags = {"--format": format, "--end": end, "--fps": fps, "--force": force}
+        refuse(flags, "does not go with a split")
         name = output or f"{detector.stem}_perception"
         folder = video / name if name == Path(name).name else Path(name)
         with progress_bars() as report:
@@ -91,10 +95,11 @@ def detect(
             fps=fps,
             end=end,
             backbone=backbone,
+            force=force,
             progress=report,
         )
     counts = Counter(label for found in results for label in found.labels)
     tally = ", ".join(f"{label} {count}" for label, count in counts.most_common(12))
     print(f"Frames: {len(results)}. Boxes: {tally or 'none'}.", file=sys.stderr)
-    if output != running.STANDARD_OUTPUT:
+    if output not in STANDARD_OUTPUT:
         print("Wrote", output, file=sys.stderr)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from stillthere.cli.export import Force
 from stillthere.cli.progress import progress_bars
 from stillthere.core.errors import InputError, refuse
 
@@ -22,6 +23,10 @@ Frame = Annotated[int | None, Option("--frame", metavar="N", help=(
     "The frame of the boxes that have no @FRAME, counted from 0.  [default: 0]"))]
 Labels = Annotated[Path | None, Option("--labels", metavar="FILE", help=(
     "The boxes for a video or a folder of images: COCO, CVAT, MOT or CSV, or a YOLO folder."))]
+FirstFrame = Annotated[int | None, Option("--first-frame", metavar="N", min=0, help=(
+    "With --labels: the number that they have for the video's first frame."))]
+Stride = Annotated[int | None, Option("--stride", metavar="N", min=1, help=(
+    "With --labels: the vid_stride with which ultralytics wrote them."))]
 Base = Annotated[Path | None, Option("--detector", metavar="FILE", help=(
     "Add these classes or examples to this detector."))]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help=(
@@ -45,6 +50,8 @@ def teach(
     box: Boxes = None,
     frame: Frame = None,
     labels: Labels = None,
+    first_frame: FirstFrame = None,
+    stride: Stride = None,
     detector: Base = None,
     output: Output = None,
     method: Method = None,
@@ -52,6 +59,7 @@ def teach(
     minutes: Minutes = None,
     limit: Limit = None,
     fps: Fps = None,
+    force: Force = False,
 ) -> None:
     """Teach a detector from a few boxes, or from a file of labels.
 
@@ -78,7 +86,8 @@ def teach(
             examples = split_examples(Split.open(source), limit, report)
         else:
             refuse({"--limit": limit}, "is for an LA-CATER split")
-            examples = read_examples(source, _marks(box, frame or 0) if box else None, labels)
+            marks = _marks(box, frame or 0) if box else None
+            examples = read_examples(source, marks, labels, first_frame, stride)
         taught = teach_from(
             examples,
             base=detector,
@@ -86,6 +95,7 @@ def teach(
             method=method,
             backbone=backbone,
             minutes=minutes,
+            force=force,
             progress=report,
             inputs=[source, labels],
         )

@@ -86,7 +86,12 @@ MinScore = Annotated[float | None, Option("--min-score", metavar="SCORE", help=(
 Count = Annotated[int | None, Option("--count", metavar="N", help=(
     "With --detections: how many objects there are, as in an arena. There are never more ids."))]
 Stride = Annotated[int | None, Option("--stride", metavar="N", help=(
-    "With --detections: the detector looked at every Nth frame only."))]
+    "With --detections: the detector looked at every Nth frame only.  [default: inferred]"))]
+FirstFrame = Annotated[int | None, Option("--first-frame", metavar="N", help=(
+    "With --detections: the number that the file has for the video's first frame.  [default: as "
+    "its format has it]"))]
+ScoreScale = Annotated[Literal["probability", "percent", "log-odds"] | None, Option(
+    "--score-scale", help="With --detections: what the scores are, if not from 0 to 1.")]
 IgnoreIds = Annotated[bool, Option("--ignore-ids", help=(
     "With --detections: work out identities afresh, although the file has some."))]
 Sparse = Annotated[bool, Option("--sparse/--dense", help=(
@@ -131,6 +136,8 @@ def track(
     min_score: MinScore = None,
     count: Count = None,
     stride: Stride = None,
+    first_frame: FirstFrame = None,
+    score_scale: ScoreScale = None,
     ignore_ids: IgnoreIds = False,
     sparse: Sparse = True,
 ) -> None:

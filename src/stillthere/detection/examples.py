@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -20,6 +20,7 @@ from stillthere.core.outputs import AnyPath
 from stillthere.detection.equations import Floats
 from stillthere.formats.box_files import read_boxes
 from stillthere.formats.box_table import NO_LABEL, BoxTable, Entry, Picture
+from stillthere.formats.frame_numbers import FLAG, Numbering
 from stillthere.video import Video
 from stillthere.video.base import IMAGE_SUFFIXES
 from stillthere.video.folder import ImageFolder
@@ -72,67 +73,58 @@ def marked_examples(video: Video, marks: Marks) -> list[Example]:
     return examples
 
 
-def labelled_examples(path: AnyPath, images: Path | Video | None = None) -> list[Example]:
+def labelled_examples(
+    path: AnyPath,
+    images: Path | Video | None = None,
+    first_frame: int | None = None,
+    stride: int | None = None,
+) -> list[Example]:
     """From COCO, YOLO, CVAT, MOT or CSV. `images` is their video, or where to look for them."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist.\nName a COCO or CVAT file, or a YOLO folder.")
     if isinstance(images, Video):
-        return _on_video(path, read_boxes(path, size=images.size), images)
+        numbering = replace(Numbering.of(images, first_frame, stride), count=images.count())
+        return _on_video(path, read_boxes(path, None, images.size, numbering), images)
     # YOLO's data sets keep their training part apart.
     parts = (path / "labels" / "train", path / "train" / "labels", path / "obj_train_data")
     path = next((part for part in parts if part.is_dir()), path)
     # YOLO's boxes are shares of their picture, so any size does until the picture is read.
-    table = read_boxes(path, size=Size(1000, 1000) if path.is_dir() else None)
+    size = Size(1000, 1000) if path.is_dir() else None
+    table = read_boxes(path, None, size, Numbering(is_one_video=False))
     if not table.entries:
         raise InputError(f"{path} holds no boxes. {NO_EXAMPLES}")
-    if not table.pictures and images is not None:
-        return labelled_examples(path, ImageFolder(images, fps=1))
+    if images is not None and (first_frame is not None or not table.pictures):
+        return labelled_examples(path, ImageFolder(images, fps=1), first_frame, stride)
     if not table.pictures:
         raise InputError(
             f"{path} labels frames, and names no images that can be found.\n"
             f"Give the video or the folder of frames too: stillthere teach VIDEO --labels {path}"
         )
-    starts, examples = table.frame_starts(), []
-    for frame in _spread(range(len(table.pictures)), MOST_PICTURES):
+    examples = []
+    for frame in _spread(list(table.pictures), MOST_PICTURES):
         picture = table.pictures[frame]
         file = _find_image(picture, path, images)
         size = Size(*read_image(file).shape[1::-1])
-        entries = table.entries[starts[frame] : starts[frame + 1]]
-        marked = _marked(entries, picture.size or size, size, f"{path}, {picture.name}")
+        marked = _marked(table.on(frame), picture.size or size, size, f"{path}, {picture.name}")
         examples.append(_example(partial(read_image, file), size, marked, file))
     return examples
 
 
 def _on_video(path: Path, table: BoxTable, video: Video) -> list[Example]:
     """A frame with no box may just not have been labelled, so it is left out."""
-    starts, examples = table.frame_starts(), []
-    frames = np.flatnonzero(np.diff(starts)).tolist()
-    numbers = {frame: frame for frame in frames}
-    if table.pictures and len(table.pictures) != video.count():
-        numbers = {frame: _number_in(table.pictures[frame], path, video) for frame in frames}
-    if frames and max(numbers.values()) >= video.count():
+    frames, examples = sorted({entry.frame for entry in table.entries}), []
+    if frames and frames[-1] >= video.count():
         raise InputError(
-            f"{path} has boxes on frame {max(numbers.values())}, but {video.path} has "
-            f"{video.count()} frames, counted from 0.\nCheck that the two belong together."
+            f"{path} has boxes on frame {frames[-1]}, but {video.name} has {video.count()} "
+            f"frames, counted from 0.\nCheck that the two belong together. {FLAG}"
         )
     for frame in _spread(frames, MOST_FRAMES):
-        stated = (table.pictures[frame].size if table.pictures else None) or video.size
-        entries = table.entries[starts[frame] : starts[frame + 1]]
-        marked = _marked(entries, stated, video.size, f"{path}, frame {numbers[frame]}")
-        load = partial(_frame, video, numbers[frame])
-        examples.append(_example(load, video.size, marked, video.path))
+        picture = table.pictures.get(frame)
+        stated = (picture.size if picture else table.size) or video.size
+        marked = _marked(table.on(frame), stated, video.size, f"{path}, frame {frame}")
+        examples.append(_example(partial(_frame, video, frame), video.size, marked, video.path))
     return examples
-
-
-def _number_in(picture: Picture, path: Path, video: Video) -> int:
-    stem = PureWindowsPath(picture.name).stem
-    if digits := stem[len(stem.rstrip("0123456789")) :]:
-        return int(digits)
-    raise InputError(
-        f"{path} labels {picture.name}, which is no frame of {video.path}.\n"
-        "Give the folder of images in place of the video."
-    )
 
 
 def _find_image(picture: Picture, labels: Path, folder: Path | None) -> Path:
@@ -144,7 +136,7 @@ def _find_image(picture: Picture, labels: Path, folder: Path | None) -> Path:
     nearby = [home, home / "images", home.parent / "images", home.parent]
     nearby += [home.parent / "images" / split, home.parent / split]
     places = [each / own for each in ([folder] if folder else nearby) for own in (name, name.name)]
-    for place in (*places, name) if labels.is_dir() else places:
+    for place in (*places, picture.file) if picture.file else places:
         bare = place.suffix.lower() not in IMAGE_SUFFIXES
         guesses = [Path(f"{place}{suffix}") for suffix in sorted(IMAGE_SUFFIXES)] if bare else []
         if found := next((file for file in (place, *guesses) if file.is_file()), None):
@@ -170,7 +162,10 @@ def _marked(
 
 
 def _example(
-    load: Callable[[], Image], size: Size, marked: Sequence[tuple[str | None, Box]], file: Path
+    load: Callable[[], Image],
+    size: Size,
+    marked: Sequence[tuple[str | None, Box]],
+    file: Path | None,
 ) -> Example:
     named = [(name, box) for name, box in marked if name and min(box.width, box.height) >= 2]
     if len(named) < sum(name is not None for name, _ in marked):

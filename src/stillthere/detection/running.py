@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -12,19 +11,19 @@ import numpy as np
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
-from stillthere.core.outputs import AnyPath, atomic_text, check_outputs
+from stillthere.core.outputs import STANDARD_OUTPUT, AnyPath, atomic_text
 from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.base import Detections, Detector, check_min_score
 from stillthere.detection.loading import as_detector
 from stillthere.formats.box_files import WRITERS
 from stillthere.formats.box_table import BoxTable, Entry, Picture
+from stillthere.formats.claims import Origin, claim, digest_of
 from stillthere.video import Video, open_video
 from stillthere.video.base import Frames
 from stillthere.video.folder import ImageFolder
 from stillthere.video.images import read_image
 
 FORMATS = {".json": "coco", ".txt": "mot", ".csv": "csv"}
-STANDARD_OUTPUT = "-"
 
 
 def detect(
@@ -37,6 +36,7 @@ def detect(
     fps: float | None = None,
     end: int | None = None,
     backbone: AnyPath | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> list[Detections]:
     """Find a detector's classes on every frame.
@@ -50,6 +50,7 @@ def detect(
         fps: The frame rate to record, for a folder or for a file with wrong timestamps.
         end: Stop before this frame.
         backbone: A folder with the backbone's weights, where they cannot be had by their name.
+        force: Replace an output that was not made from this video.
         progress: Called with a stage's name, the frames done and the total. Raise in it to cancel.
     """
     check_min_score(min_score)
@@ -57,26 +58,26 @@ def detect(
         raise InputError(f"--end {end} leaves no frames.\nGive the first frame to leave out.")
     is_timed = fps is not None or not Path(video).is_dir()
     footage = open_video(video, fps if is_timed else 1)
-    if output is not None:
-        format = _chosen_format(output, format)
-        inputs = [*files_of(footage), None if isinstance(detector, Detector) else detector]
-        check_outputs([None if str(output) in STANDARD_OUTPUT else output], inputs)
-    detector, report = as_detector(detector, backbone), progress or no_progress
-
-    results, pictures, times = [], [], {}
-    total = min(filter(None, (footage.frame_count_hint, end)), default=None)
-    with closing(_frames(footage, end, detector.longest_side)) as frames:
-        for frame, found in detect_frames(frames, detector, min_score):
-            results.append(found)
-            pictures.append(Picture(_name(footage, frame.index), frame.size))
-            times[frame.index] = frame.time
-            report("detecting", len(results), total and max(total, len(results)))
-    report("detecting", len(results), len(results))
-    if output is not None and format is not None:
-        rate, times = (footage.fps, times) if is_timed else (None, {})
-        entries, labels = _entries(results), detector.classes
-        table = BoxTable(entries, len(results), footage.size, rate, labels, {}, pictures, times)
-        _write(table, output, format)
+    format = None if output is None else _chosen_format(output, format)
+    inputs = [*footage.files, None if isinstance(detector, Detector) else detector]
+    origin = Origin(digest_of("detections", output and footage.digest()))
+    with claim([output], origin, inputs=inputs, force=force):
+        detector, report = as_detector(detector, backbone), progress or no_progress
+        results, pictures = [], {}
+        total = min(filter(None, (footage.frame_count_hint, end)), default=None)
+        with closing(_frames(footage, end, detector.longest_side)) as frames:
+            for frame, found in detect_frames(frames, detector, min_score):
+                results.append(found)
+                pictures[frame.index] = Picture(_name(footage, frame.index), frame.size)
+                report("detecting", len(results), total and max(total, len(results)))
+        report("detecting", len(results), len(results))
+        if output is not None and format is not None:
+            rate, labels = footage.fps if is_timed else None, detector.classes
+            table = BoxTable(
+                _entries(results), len(results), footage.size, rate, labels, {}, pictures
+            )
+            with atomic_text(output) as file:
+                WRITERS[format](table, file)
     return results
 
 
@@ -92,23 +93,17 @@ def detect_frames(
         yield frame, found
 
 
-def files_of(video: Video) -> list[Path]:
-    if isinstance(video, ImageFolder):
-        return [video.path / name for name in video.frame_names]
-    return [video.path]
-
-
 def _frames(video: Video, end: int | None, longest_side: int) -> Frames:
     if not isinstance(video, ImageFolder):
         yield from video.frames(0, end, longest_side=longest_side)
         return
-    for index, file in enumerate(files_of(video)[:end]):
+    for index, file in enumerate(video.files[:end]):
         image = read_image(file)
         yield Frame(index, index / video.fps, image, Size(*image.shape[1::-1]))
 
 
 def _name(video: Video, index: int) -> str:
-    return video.frame_names[index] if isinstance(video, ImageFolder) else f"{index:06d}.jpg"
+    return video.frame_names[index] if video.frame_names else f"{index:06d}.jpg"
 
 
 def _chosen_format(output: AnyPath, format: str | None) -> str:
@@ -127,10 +122,3 @@ def _entries(results: list[Detections]) -> list[Entry]:
             found.boxes.tolist(), found.scores.tolist(), found.labels, strict=True
         )
     ]
-
-
-def _write(table: BoxTable, output: AnyPath, format: str) -> None:
-    if str(output) in STANDARD_OUTPUT:
-        return WRITERS[format](table, sys.stdout)
-    with atomic_text(output) as file:
-        WRITERS[format](table, file)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from stillthere.core.errors import InputError
-from stillthere.core.outputs import AnyPath, check_outputs
+from stillthere.core.errors import InputError, refuse
+from stillthere.core.outputs import AnyPath
 from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.backbones import open_backbone
 from stillthere.detection.base import Detector
@@ -19,6 +20,7 @@ from stillthere.detection.examples import (
     marked_examples,
 )
 from stillthere.detection.loading import as_detector
+from stillthere.formats.claims import Origin, claim, digest_of
 from stillthere.video import open_video
 
 METHODS = ("embedding", "rcnn")
@@ -35,6 +37,9 @@ def teach(
     method: str | None = None,
     backbone: AnyPath | None = None,
     minutes: float | None = None,
+    first_frame: int | None = None,
+    stride: int | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Detector:
     """Learn to find classes of objects. Mark every one in a picture: the rest is background.
@@ -48,15 +53,19 @@ def teach(
         method: "embedding", or "rcnn" for Faster R-CNN, which needs the rcnn extra.
         backbone: A name on the Hugging Face hub or a folder. For "rcnn", also a file of weights.
         minutes: How long to train "rcnn".
+        first_frame: The number that the labels have for the video's first frame.
+        stride: The vid_stride with which ultralytics wrote the labels.
+        force: Replace an output that is not `base`, and was not taught from the same.
         progress: Called with a stage's name, the steps done and the total. Raise in it to cancel.
     """
     return teach_from(
-        read_examples(Path(source), boxes, labels),
+        read_examples(Path(source), boxes, labels, first_frame, stride),
         base=base,
         output=output,
         method=method,
         backbone=backbone,
         minutes=minutes,
+        force=force,
         progress=progress,
         inputs=[source, labels],
     )
@@ -70,35 +79,63 @@ def teach_from(
     method: str | None = None,
     backbone: AnyPath | None = None,
     minutes: float | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     inputs: Sequence[AnyPath | None] = (),
 ) -> Detector:
     names = sorted({label for example in examples for label in example.labels})
     if not names:
         raise InputError(NO_EXAMPLES)
-    check_outputs([output], {*inputs, *(example.file for example in examples)})
+    files = {*inputs, *(example.file for example in examples)}
+    # Teaching the same classes from the same source again is how examples are mended.
+    origin = Origin(digest_of("detector", [own and Path(own).resolve() for own in inputs], names))
+    is_base = (
+        output
+        and isinstance(base, str | os.PathLike)
+        and Path(base).resolve() == Path(output).resolve()
+    )
+    with claim([output], origin, inputs=files, force=force or bool(is_base)):
+        detector = _learned(
+            examples, names, base, method, backbone, minutes, progress or no_progress
+        )
+        if output is not None:
+            detector.save(output)
+    return detector
+
+
+def _learned(
+    examples: Sequence[Example],
+    names: Sequence[str],
+    base: Detector | AnyPath | None,
+    method: str | None,
+    backbone: AnyPath | None,
+    minutes: float | None,
+    report: Progress,
+) -> Detector:
     old = None if base is None else as_detector(base, backbone)
     method = method or (old.method if old else METHODS[0])
     _check_method(method, old, minutes)
     classes = list(dict.fromkeys([*(old.classes if old else ()), *names]))
-    report = progress or no_progress
-    detector: Detector
     if method == "rcnn":
         from stillthere.detection.rcnn import train_rcnn
 
-        detector = train_rcnn(examples, classes, backbone, old, minutes, report)
-    else:
-        from stillthere.detection.lessons import learn
+        return train_rcnn(examples, classes, backbone, old, minutes, report)
+    from stillthere.detection.lessons import learn
 
-        known = old if isinstance(old, EmbeddingDetector) else None
-        frozen = known.backbone if known else open_backbone(backbone)
-        detector = learn(examples, classes, frozen, known, report)
-    if output is not None:
-        detector.save(output)
-    return detector
+    known = old if isinstance(old, EmbeddingDetector) else None
+    frozen = known.backbone if known else open_backbone(backbone)
+    return learn(examples, classes, frozen, known, report)
 
 
-def read_examples(source: Path, boxes: Marks | None, labels: AnyPath | None) -> list[Example]:
+def read_examples(
+    source: Path,
+    boxes: Marks | None,
+    labels: AnyPath | None,
+    first_frame: int | None = None,
+    stride: int | None = None,
+) -> list[Example]:
+    if labels is None:
+        refuse({"--first-frame": first_frame, "--stride": stride}, "goes with --labels")
     if boxes and labels is not None:
         raise InputError("Both boxes and labels were given.\nTeach one, then add the other to it.")
     if not source.exists():
@@ -106,7 +143,8 @@ def read_examples(source: Path, boxes: Marks | None, labels: AnyPath | None) -> 
     if boxes:
         return marked_examples(open_video(source, fps=1), boxes)
     if labels is not None:
-        return labelled_examples(labels, source if source.is_dir() else open_video(source, fps=1))
+        images = source if source.is_dir() else open_video(source, fps=1)
+        return labelled_examples(labels, images, first_frame, stride)
     holds_labels = source.is_dir() and any(source.rglob("*.txt"))
     if boxes is None and (holds_labels or source.suffix.lower() in LABEL_SUFFIXES):
         return labelled_examples(source)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from stillthere.core.boxes import Box, Size
-from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 
 MAX_FRAMES = 10_000_000
@@ -21,6 +18,8 @@ MAX_COORDINATE = 1_000_000
 MAX_ID = 2**53
 NO_LABEL = "object"
 """What is written where a format needs a class and there is none."""
+_NO_ID = re.compile(r"[-−]\d+([.,]0*(e\+00)?)?|nan|n/?a|#n/a|<na>|none|null", re.IGNORECASE)
+_WHOLE_AS_FLOAT = re.compile(r"(0|[1-9]\d*)(\.0+|,00?)|\d\.\d{6,}e\+\d\d")
 
 
 class Entry(NamedTuple):
@@ -38,6 +37,16 @@ class Entry(NamedTuple):
 class Picture(NamedTuple):
     name: str
     size: Size | None = None
+    file: Path | None = None
+    """Where the reader came across it."""
+
+
+class Times(NamedTuple):
+    """Of the frames whose time the file gives, in the file's order."""
+
+    frames: Sequence[int]
+    seconds: Sequence[float]
+    has_unit: bool
 
 
 @dataclass(frozen=True)
@@ -51,10 +60,11 @@ class BoxTable:
     """Every class, in the file's own order, also those with no box."""
     names: Mapping[int, str] = field(default_factory=dict)
     """For the ids that have one."""
-    pictures: Sequence[Picture] = ()
-    """One for each frame, where the file names them."""
-    times: Mapping[int, float] = field(default_factory=dict)
-    """Seconds, for the frames whose time the file gives."""
+    pictures: Mapping[int, Picture] = field(default_factory=dict)
+    """By frame and in order, where the file names them."""
+    looked_at: Sequence[int] = ()
+    """Frames that the file says were looked at, though they may have no box."""
+    times: Times | None = None
 
     def name_of(self, object_id: int) -> str:
         return self.names.get(object_id, str(object_id))
@@ -63,81 +73,26 @@ class BoxTable:
         used = (entry.label or NO_LABEL for entry in self.entries)
         return list(dict.fromkeys([*self.labels, *used]))
 
-    def frame_starts(self) -> NDArray[np.int64]:
-        """Frame n's entries are those from item n of this up to item n + 1."""
-        frames = np.fromiter((entry.frame for entry in self.entries), np.int64)
-        return np.searchsorted(frames, np.arange(self.frame_count + 1))
+    def on(self, frame: int) -> Sequence[Entry]:
+        ends = (bisect_left(self.entries, at, key=lambda e: e.frame) for at in (frame, frame + 1))
+        return self.entries[slice(*ends)]
 
 
-class Collector:
-    """Checks each box as it is read, so that an error can say where it stands in the file."""
-
-    def __init__(self, path: object) -> None:
-        self._path = path
-        self._entries: list[Entry] = []
-        self._places: dict[tuple[int, int], str] = {}
-        self._flat: list[str] = []
-        self._last_frame = -1
-
-    def add(self, place: str, entry: Entry) -> None:
-        if fault := _fault(entry):
-            raise InputError(f"{self._path}, {place}: {fault}")
-        if entry.id is not None:
-            if other := self._places.get((entry.frame, entry.id)):
-                raise InputError(
-                    f"{self._path}, {place}: {other} has the same id on the same frame.\n"
-                    "Remove one of them, or make every id -1 if the boxes have no identities."
-                )
-            self._places[entry.frame, entry.id] = place
-        self._last_frame = max(self._last_frame, entry.frame)
-        if min(entry.box.width, entry.box.height) < 1e-6:
-            self._flat.append(place)
-        else:
-            self._entries.append(entry)
-
-    def frame_count(self, at_least: int = 0) -> int:
-        count = max(self._last_frame + 1, at_least)
-        if count > MAX_FRAMES:
-            raise InputError(
-                f"{self._path} has {count} frames, past the limit of {MAX_FRAMES}.\n"
-                "Split it into shorter clips."
-            )
-        return count
-
-    def entries(self) -> list[Entry]:
-        """In an order that does not depend on the file's."""
-        if self._flat:
-            warnings.warn(
-                f"{self._path}: {len(self._flat)} boxes have no width or no height and are left "
-                f"out, the first at {self._flat[0]}.",
-                stacklevel=3,
-            )
-        entries = sorted(self._entries, key=lambda e: (*e[:3], e.label or "", e.id or 0))
-        for entry, later in zip(entries, entries[MAX_BOXES_A_FRAME:], strict=False):
-            if entry.frame == later.frame:
-                raise InputError(
-                    f"{self._path} has a frame with more than the limit of {MAX_BOXES_A_FRAME} "
-                    "boxes.\nRaise the detector's threshold, or suppress overlapping boxes."
-                )
-        return entries
+def chosen_frames(listed: Collection[int]) -> list[int]:
+    """A list of every frame does not say which were looked at, but a choice of them does."""
+    return list(listed) if listed and max(listed) - min(listed) >= len(listed) else []
 
 
-def _fault(entry: Entry) -> str | None:
-    box = entry.box
-    if not math.isfinite(sum(box) + entry.score):
-        return "the box or its score is not a finite number.\nMend it or remove it."
-    if box.width < 0 or box.height < 0:
-        return (
-            f"the box is inverted: it is {box.width:g} wide and {box.height:g} high.\n"
-            "Check whether the numbers are two corners, or a corner and a size."
-        )
-    if max(map(abs, box)) > MAX_COORDINATE:
-        return f"the box reaches past the limit of {MAX_COORDINATE} pixels.\nMend it or remove it."
-    if not 0 <= entry.frame < MAX_FRAMES:
-        return f"the frame is not one of the first {MAX_FRAMES}.\nNumber the frames from the start."
-    if entry.id is not None and entry.id > MAX_ID:
-        return f"the id is past the limit of {MAX_ID}.\nNumber the objects from 1."
-    return None
+def id_text(cell: str) -> str:
+    """As it is spelled, but 7 for pandas' 7.0 and NumPy's 7.000e+00, and nothing for -1."""
+    if cell.isdigit():
+        return cell
+    if _NO_ID.fullmatch(cell):
+        return ""
+    if _WHOLE_AS_FLOAT.fullmatch(cell):
+        number = float(cell.replace(",", "."))
+        return str(int(number)) if number.is_integer() and number < 1e15 else cell
+    return cell
 
 
 def number_names(names: Sequence[str]) -> dict[str, int]:

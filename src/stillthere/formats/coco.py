@@ -3,61 +3,105 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
-from stillthere.core.ordering import natural_key
-from stillthere.formats.box_table import NO_LABEL, BoxTable, Collector, Entry, Picture, state_from
-from stillthere.formats.delimited import read_text
+from stillthere.core.estimates import State
+from stillthere.formats.box_records import Collector
+from stillthere.formats.box_table import (
+    NO_LABEL,
+    BoxTable,
+    Entry,
+    Picture,
+    chosen_frames,
+    id_text,
+    state_from,
+)
+from stillthere.formats.frame_numbers import Numbering, several_videos, stem_of
+from stillthere.formats.json_lists import json_parts
+from stillthere.formats.text_files import Opener, opener
 from stillthere.formats.versions import stamp
 
 VERSION = 1
+_SCORES = ("score", "confidence", "conf")
 _FAULTS = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
 
 
-def read_coco(path: Path) -> BoxTable:
-    """Images are frames, in the order of their `frame_id` or else of their file names."""
+@dataclass
+class _Survey:
+    """All of a file but its boxes."""
+
+    has_annotations: bool = False
+    info: dict[str, Any] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    ids: list[Any] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    videos: set[Any] = field(default_factory=set)
+    sizes: dict[Size, Size] = field(default_factory=dict)
+    annotated: set[Any] = field(default_factory=set)
+
+    def take(self, key: str | None, item: Any) -> None:
+        if key in (None, "annotations"):
+            self.has_annotations |= item == ()
+            if isinstance(item, dict) and "image_id" in item:
+                self.videos.update([item["video_id"]] if "video_id" in item else [])
+                self.annotated.update([] if self.ids else [item["image_id"]])
+        elif item == () or item is None:
+            return
+        elif key == "info" and isinstance(item, dict):
+            self.info = item
+        elif key == "categories":
+            self.labels[str(item["id"])] = str(item["name"])
+        elif key == "images":
+            size = Size(int(item.get("width") or 0), int(item.get("height") or 0))
+            known = self.sizes.setdefault(size, size) if min(size) > 0 else None
+            self.ids.append(item["id"])
+            self.pictures.append(Picture(str(item.get("file_name") or item["id"]), known))
+            self.videos.update([item["video_id"]] if "video_id" in item else [])
+            if (number := item.get("frame_id", item.get("frame_index"))) is not None:
+                self.numbers.append(int(number))
+
+
+def read_coco(path: Path, numbering: Numbering) -> BoxTable:
+    """An image's frame is its `frame_id`, or else follows from its file name."""
+    open, survey = opener(path), _Survey()
     try:
-        content = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}.\nMend the JSON.") from error
-    except RecursionError as error:
-        raise InputError(f"{path} is nested too deeply.\nName a COCO file.") from error
-    if isinstance(content, list):
-        content = {"annotations": content}
-    if not isinstance(content, dict) or not isinstance(content.get("annotations"), list):
-        raise InputError(f"{path} is not COCO: it has no list of annotations.\nName a COCO file.")
-    try:
-        frames, pictures = _frames(path, content)
-        labels = {entry["id"]: str(entry["name"]) for entry in content.get("categories", ())}
-        fps = float((content.get("info") or {}).get("fps") or 0)
+        with open() as file:
+            for key, item in json_parts(path, file):
+                survey.take(key, item)
+        if not survey.has_annotations:
+            raise InputError(
+                f"{path} is not COCO: it has no list of annotations.\nName a COCO file."
+            )
+        frames, pictures = _frames(path, survey, numbering)
+        fps = float(survey.info.get("fps") or 0)
     except InputError:
         raise
     except _FAULTS as error:
         raise InputError(f"{path}: {_cause(error)}.\nMend its images and categories.") from error
-
-    boxes, names = Collector(path), {}
-    for number, annotation in enumerate(content["annotations"], 1):
-        try:
-            if annotation.get("iscrowd"):
-                continue  # A region of many objects is none that could be followed.
-            entry, name = _entry(annotation, frames, labels)
-        except _FAULTS as error:
-            raise InputError(f"{path}, annotation {number}: {_cause(error)}.\nMend it.") from error
-        boxes.add(f"annotation {number}", entry)
-        if entry.id is not None and name:
-            names[entry.id] = name
-    sizes = {picture.size for picture in pictures}
+    boxes = Collector(path, "annotation {}".format)
+    called = _collect(path, open, boxes, frames, survey.labels)
+    entries, sizes = boxes.entries(), {picture.size for picture in pictures.values()}
+    keys = {number: key for number, key in boxes.names.items() if key in called}
+    keys |= {int(key): key for key in called.keys() - boxes.names.values()}
+    # Some tools put the class there, and a name that two objects share would make them one.
+    is_named = len({name or key for key, name in called.items()}) == len(called)
+    names = (
+        {number: called[key] or key for number, key in keys.items()} if is_named else boxes.names
+    )
     return BoxTable(
-        boxes.entries(),
-        boxes.frame_count(len(pictures)),
+        entries,
+        boxes.frame_count(max(pictures, default=-1) + 1),
         size=sizes.pop() if len(sizes) == 1 else None,
         fps=fps or None,
-        labels=tuple(labels.values()),
+        labels=tuple(survey.labels.values()),
         names=names,
         pictures=pictures,
+        looked_at=chosen_frames(pictures),
     )
 
 
@@ -65,56 +109,81 @@ def _cause(error: Exception) -> str:
     return f"{error} is missing" if isinstance(error, KeyError) else str(error)
 
 
-def _frames(path: Path, content: dict[str, Any]) -> tuple[dict[Any, int], list[Picture]]:
+def _frames(
+    path: Path, survey: _Survey, numbering: Numbering
+) -> tuple[dict[Any, int | None], dict[int, Picture]]:
     """Each image id's frame, and the frames' pictures."""
-    images = content.get("images")
-    if not images:
-        ids = {annotation["image_id"] for annotation in content["annotations"]}
+    if len(survey.videos) > 1 and numbering.is_one_video:
+        raise several_videos(path, "it has more than one video_id")
+    if not survey.ids:
+        ids = list(survey.annotated)
         if all(isinstance(image, int) for image in ids):
-            return {image: image - (0 not in ids) for image in ids}, []
-        return {image: n for n, image in enumerate(sorted(ids, key=natural_key))}, []
-    if len({image.get("video_id") for image in images}) > 1:
-        raise InputError(f"{path} holds several videos.\nMake a file for each.")
-    if all("frame_id" in image for image in images):
-        images = sorted(images, key=lambda image: int(image["frame_id"]))
-    else:
-        images = sorted(images, key=lambda image: natural_key(_name(image)))
-    frames = {image["id"]: frame for frame, image in enumerate(images)}
-    if len(frames) < len(images):
+            first = numbering.first_or(0 not in survey.annotated)
+            return {image: image - first for image in ids}, {}
+        stems = [stem_of(str(image)) for image in ids]
+        return dict(zip(ids, numbering.of_label_files(path, stems), strict=True)), {}
+    if len(set(survey.ids)) < len(survey.ids):
         raise ValueError("two images have the same id")
-    sizes = (Size(int(image.get("width") or 0), int(image.get("height") or 0)) for image in images)
-    pictures = [
-        Picture(_name(image), size if min(size) > 0 else None)
-        for image, size in zip(images, sizes, strict=True)
-    ]
-    return frames, pictures
+    numbers = survey.numbers if len(survey.numbers) == len(survey.ids) else None
+    # What is converted from MOT counts from 1.
+    is_ours = stamp("coco", VERSION)["format"] == survey.info.get("format")
+    first = int(min(survey.numbers, default=0) == 1 and not is_ours)
+    frames = numbering.of_images(path, [each.name for each in survey.pictures], numbers, first)
+    pictures = {f: own for f, own in zip(frames, survey.pictures, strict=True) if f is not None}
+    return dict(zip(survey.ids, frames, strict=True)), dict(sorted(pictures.items()))
 
 
-def _name(image: dict[str, Any]) -> str:
-    return str(image.get("file_name") or image["id"])
+def _collect(
+    path: Path,
+    open: Opener,
+    boxes: Collector,
+    frames: dict[Any, int | None],
+    labels: dict[str, str],
+) -> dict[str, str]:
+    """Gives each id's name, which may be empty."""
+    names: dict[str, str] = {}
+    with open() as file:
+        parts = json_parts(path, file)
+        annotations = (item for key, item in parts if key in (None, "annotations") and item != ())
+        for number, annotation in enumerate(annotations, 1):
+            try:
+                if annotation["image_id"] not in frames:
+                    raise ValueError(f"there is no image {annotation['image_id']!r}")
+                frame = frames[annotation["image_id"]]
+                # A region of many objects is none that could be followed.
+                if frame is None or _is_true(annotation.get("iscrowd")):
+                    continue
+                entry, key, name = _entry(annotation, frame, labels)
+            except _FAULTS as error:
+                cause = _cause(error)
+                raise InputError(f"{path}, annotation {number}: {cause}.\nMend it.") from error
+            boxes.add(number, entry, key)
+            if key:
+                names[key] = name or names.get(key, "")
+    return names
 
 
 def _entry(
-    annotation: dict[str, Any], frames: dict[Any, int], labels: dict[Any, str]
-) -> tuple[Entry, str]:
-    if annotation["image_id"] not in frames:
-        raise ValueError(f"there is no image {annotation['image_id']!r}")
+    annotation: dict[str, Any], frame: int, labels: dict[str, str]
+) -> tuple[Entry, str, str]:
     if not isinstance(bbox := annotation["bbox"], list) or len(bbox) != 4:
         raise ValueError("bbox is not [x, y, width, height]")
     x, y, width, height = map(float, bbox)
     extra = annotation.get("attributes")
     fields = {**(extra if isinstance(extra, dict) else {}), **annotation}
     category, track = fields.get("category_id"), fields.get("track_id", fields.get("instance_id"))
-    entry = Entry(
-        frames[annotation["image_id"]],
-        Box(x, y, x + width, y + height),
-        float(fields.get("score", 1)),
-        None if category is None else labels.get(category, str(category)),
-        None if track is None or int(track) < 0 else int(track),
-        state_from(fields.get("state")),
-        str(fields.get("holder") or ""),
-    )
-    return entry, str(fields.get("name") or "")
+    state = state_from(fields.get("state"))
+    if _is_true(fields.get("occluded")) and not (state and state.is_hidden):
+        state = State.OCCLUDED
+    score = next((own for key in _SCORES if (own := fields.get(key)) is not None), 1)
+    label = None if category is None else labels.get(kind := id_text(str(category)), kind)
+    box, holder = Box(x, y, x + width, y + height), str(fields.get("holder") or "")
+    entry = Entry(frame, box, float(score), label, None, state, holder)
+    return entry, "" if track is None else id_text(str(track)), str(fields.get("name") or "")
+
+
+def _is_true(flag: object) -> bool:
+    return str(flag).lower() in ("1", "1.0", "true")
 
 
 def write_coco(table: BoxTable, file: TextIO) -> None:
@@ -124,9 +193,9 @@ def write_coco(table: BoxTable, file: TextIO) -> None:
 def coco_content(table: BoxTable) -> dict[str, Any]:
     """An image for every frame, with the id frame + 1."""
     categories = {label: number for number, label in enumerate(table.all_labels(), 1)}
-    pictures = table.pictures or [Picture(f"{n:06d}.jpg") for n in range(table.frame_count)]
+    pictures = table.pictures or {n: Picture(f"{n:06d}.jpg") for n in range(table.frame_count)}
     images = []
-    for frame, picture in enumerate(pictures):
+    for frame, picture in pictures.items():
         width, height = picture.size or table.size or (0, 0)
         image = {"id": frame + 1, "file_name": picture.name, "frame_id": frame}
         images.append({**image, "width": int(width), "height": int(height)})

@@ -1,185 +1,258 @@
-"""Tables of numbers as people and spreadsheets save them."""
+"""The one reader of tables, as people and spreadsheets save them. It holds no rows in memory."""
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
 from stillthere.core.errors import InputError
+from stillthere.formats.numerals import decimal_mark, is_ambiguous, is_numeral, value_of
+from stillthere.formats.text_files import Opener
 
-MAX_FILE_BYTES = 2**30
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
-_GROUPED = {
-    ",": re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
-    ".": re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
-}
-"""By decimal mark, a number whose thousands are set off with the other mark."""
-_EITHER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+SEPARATORS = ",;\t| "
+OPENING_LINES = 1000
+"""Within which the table has to begin."""
+MEND = "Mend that line or remove it."
 
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(
-                f"{path} is past the limit of {MAX_FILE_BYTES >> 20} MB.\n"
-                "Split it into shorter clips."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.\nCheck the path.") from error
+Cells = list[str]
+Recognise = Callable[[Cells], int]
+"""How many of a line's names are columns that the caller knows, or 0 if it is no header."""
 
 
-def find_file(folder: Path, name: str) -> Path | None:
-    """Also as it may be spelled where file names ignore case."""
-    stem, _, suffix = name.rpartition(".")
-    spellings = (name, name.capitalize(), f"{stem}.{suffix.upper()}", name.upper())
-    return next((folder / each for each in spellings if (folder / each).is_file()), None)
-
-
-def read_text(path: Path) -> str:
-    content = read_bytes(path)
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_wide else "utf-8-sig").rstrip("\x1a")
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{path}, line {line}: not text in UTF-8.\nSave it as UTF-8.") from error
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Table:
-    path: Path
-    header: list[str] | None
+    name: object
+    open: Opener
+    separator: str = ","
+    header: Cells | None = None
     """In lower case, with `_` between words."""
-    rows: list[tuple[int, list[str]]]
-    """Each with its line number. All are equally long."""
-    decimal_mark: str
+    start: int = 0
+    """How many lines stand above the rows."""
+    width: int = 0
+    is_ragged: bool = False
+    """People type it, so a row may stop short."""
+    numeric: Collection[int] | None = None
+    """The columns that hold numbers, if not all do. Only they tell the decimal mark."""
+    is_file: bool = True
 
-    @property
-    def width(self) -> int:
-        return len(self.rows[0][1]) if self.rows else len(self.header or ())
+    def with_numbers_in(self, columns: Collection[int]) -> Table:
+        return replace(self, numeric=columns)
 
-    def error(
-        self, line: int, cause: str, mend: str = "Mend that line or remove it."
-    ) -> InputError:
-        return InputError(f"{self.path}, line {line}: {cause}.\n{mend}")
+    def check_unique(self, names: Iterable[str]) -> None:
+        for name in (name for name in names if (self.header or []).count(name) > 1):
+            raise InputError(f"{self.name} has two columns called {name}.\nRemove or rename one.")
+
+    def place(self, line: int) -> str:
+        return f"line {line}" if self.is_file else f"row {line - self.start - 1}"
+
+    def error(self, line: int, cause: str, mend: str = MEND) -> InputError:
+        return InputError(f"{self.name}, {self.place(line)}: {cause}.\n{mend}")
+
+    def rows(self) -> Iterator[tuple[int, Cells]]:
+        """Each with its line number, and all equally long."""
+        width = self.width
+        for line, cells in self.uneven_rows():
+            if len(cells) != width or not (self.header or cells[-1]):
+                found = _length(cells)
+                is_short = (len(cells) if self.header else found) < width and not self.is_ragged
+                if found > width or is_short:
+                    self._check_is_a_row(line, cells)
+                    mend = MEND
+                    if self.separator == "," and found > width:
+                        mend += " A cell with a comma needs double quotes, or semicolons around it."
+                    raise self.error(line, f"{found} columns, where {width} are expected", mend)
+                cells = cells[:width] + [""] * (width - len(cells))
+            yield line, cells
+
+    def uneven_rows(self) -> Iterator[tuple[int, Cells]]:
+        with self.open() as file:
+            lines: Iterator[str] = islice(file, self.start, None)
+            if self.separator == " ":
+                lines = (text.replace("\t", " ").strip() for text in lines)
+            reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+            before = 0
+            try:
+                for raw in reader:
+                    line, spanned = self.start + before + 1, reader.line_num - before
+                    before = reader.line_num
+                    if spanned > 1 and self._has_swallowed_a_row(raw):
+                        raise self.error(line, "a quote is opened and not closed")
+                    cells = [cell.strip() for cell in raw]
+                    if any(cells) and not (cells[0][:1] in ("#", "\x1a") and self._is_aside(cells)):
+                        yield line, cells
+            except csv.Error as error:
+                raise self.error(self.start + before + 1, str(error)) from error
 
     def number(self, line: int, cell: str, name: str) -> float:
         value = self.value(cell)
         if not math.isfinite(value):
+            if is_ambiguous(cell):
+                raise self._ambiguity(line, cell)
+            first, cells = next(self.uneven_rows())
+            self._check_is_a_row(line, cells if line == first else [cell])
             raise self.error(line, f"{name} is {cell!r}, which is not a finite number")
         return value
 
     def whole(self, line: int, cell: str, name: str) -> int:
+        if cell.isdecimal() and len(cell) < 16:
+            return int(cell)
+        if is_ambiguous(cell) and self.decimal_mark is None:
+            raise self._ambiguity(line, cell)
         value = self.number(line, cell, name)
         if not value.is_integer():
             raise self.error(line, f"{name} is {cell!r}, which is not a whole number")
         return int(value)
 
     def value(self, cell: str) -> float:
-        """NaN for what is no number."""
-        mark = self.decimal_mark
-        if mark == "," or "," in cell:
-            other = "." if mark == "," else ","
-            if other in cell and not _GROUPED[mark].fullmatch(cell):
-                return math.nan
-            cell = cell.replace(other, "").replace(",", ".")
-        try:
-            return math.nan if "_" in cell else float(cell.replace("−", "-"))
-        except ValueError:
-            return math.nan
+        """NaN for what is no number, or could be either of two."""
+        if cell[-4:-3] not in (".", ",") or not is_ambiguous(cell):
+            return value_of(cell)
+        # Where decimals are marked with commas, spreadsheets separate the columns otherwise.
+        usual = "." if "." in cell and self.separator in ", " else None
+        return value_of(cell, self.decimal_mark or usual)
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """None where the numbers do not show it."""
+        return decimal_mark(
+            cell
+            for _, cells in self.uneven_rows()
+            for column, cell in enumerate(cells)
+            if self.numeric is None or column in self.numeric
+        )
+
+    def _ambiguity(self, line: int, cell: str) -> InputError:
+        mark = "comma" if "," in cell else "point"
+        cause = f"in {cell!r} the {mark} may mark decimals or thousands"
+        return self.error(line, cause, "Save the numbers with decimal points and no grouping.")
+
+    def _check_is_a_row(self, line: int, cells: Cells) -> None:
+        if not self.header or self.is_ragged or any(map(is_numeral, cells)):
+            return
+        if any(cells) and {name for name in _names(cells) if name} <= set(self.header):
+            mend = "If two tables were joined, give each a file. Otherwise remove that line."
+            raise self.error(line, "the header stands here again", mend)
+        if line == next(self.uneven_rows())[0]:
+            cause = "the line under the header has no numbers: it seems to be a row of units"
+            raise self.error(line, cause, "Remove it. Boxes are in pixels, and times in seconds.")
+
+    def _is_aside(self, cells: Cells) -> bool:
+        """A comment, unless it is a row whose first cell is a name such as #3."""
+        is_name = self.header and self.numeric is not None and 0 not in self.numeric
+        return self.is_ragged or not (is_name and len(cells) >= self.width and _is_data(cells))
+
+    def _has_swallowed_a_row(self, cells: Cells) -> bool:
+        inner = (text for cell in cells for text in cell.split("\n")[1:])
+        return any(text.count(self.separator) >= max(self.width - 1, 1) for text in inner)
 
 
-def read_table(path: Path) -> Table:
-    """Blank lines, comments and titles are passed over. A line of names is the header."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
-    separator = _separator(lines)
-    header: list[str] | None = None
-    rows: list[tuple[int, list[str]]] = []
-    for line, cells in _split(path, lines, separator):
-        if not rows and not _is_data(cells):
-            if sum(map(bool, cells)) >= 5:
-                header = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in cells]
-            elif _NUMBER.fullmatch(cells[0]) and len(cells) > 1:
-                rows.append((line, cells))  # Too short, which is reported below or by the caller.
-        elif not cells[0].startswith("#") or (header and _is_data(cells)):
-            rows.append((line, cells))
-    if not rows and header is None and any(text.strip()[:1] not in "#" for text in lines):
-        raise InputError(f"{path} has no rows of boxes.\nName a MOT, COCO, CVAT or CSV file.")
-    table = Table(path, header, rows, _decimal_mark(path, rows))
-    _even_out(table, separator)
+def read_table(
+    name: object,
+    open: Opener,
+    recognise: Recognise,
+    *,
+    needs_header: bool = False,
+    is_ragged: bool = False,
+) -> Table:
+    """Titles and comments are passed over. Without a header, it begins at a line of numbers."""
+    with open() as file:
+        lines = list(islice(file, OPENING_LINES))
+    table = Table(name, open, is_ragged=is_ragged)
+    best, separators = 0, SEPARATORS.strip(" ") if is_ragged else SEPARATORS
+    for number, text in enumerate(lines, 1):
+        if (own := _data_separator(text)) and (best or own != " " or _begins_with_number(text)):
+            break
+        for separator in separators:
+            names = _names(_split(text, separator))
+            if (known := recognise(names)) > best:
+                header, best = names[: _length(names)], known
+                table = replace(table, separator=separator, header=header, start=number)
+    if table.header is None:
+        return table if needs_header else _without_known_header(table, lines)
+    table = replace(table, width=len(table.header))
+    first = next(table.uneven_rows(), None)
+    if first and len(first[1]) == 1 and first[0] <= len(lines) and not is_ragged:
+        # NumPy writes a header as it was typed, whatever it puts between the numbers.
+        return replace(table, separator=_data_separator(lines[first[0] - 1]) or table.separator)
     return table
 
 
-def _is_data(cells: list[str]) -> bool:
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= 4
+def table_of(data: Any) -> Table:
+    """A pandas DataFrame, to be read with the checks of a file. A named index is a column."""
+    has_index = any(name is not None and name not in data.columns for name in data.index.names)
+    data = data.reset_index() if has_index else data
+    text = data.to_csv(index=False, header=False, lineterminator="\n")
+    header = _names([str(name) for name in data.columns])
+    table = Table("The DataFrame", lambda: nullcontext(io.StringIO(text)), is_file=False)
+    return replace(table, header=header, width=len(header))
 
 
-def _separator(lines: list[str]) -> str:
-    """The one that splits the first line of data into numbers, or a lone header into names."""
-    for line in lines[:1000]:
-        for separator in "\t;| ,":
-            # Spaces beside commas are padding, not separators.
-            text = re.sub(r"\s*,\s*", ",", line) if separator in "\t " else line
-            cells = text.split(None if separator == " " else separator)
-            if not line.startswith("#") and _is_data([cell.strip().strip('"') for cell in cells]):
-                return separator
-    return max(",;\t|", key="".join(lines[:10]).count)
+def _without_known_header(table: Table, lines: list[str]) -> Table:
+    found = ((number, _data_separator(text)) for number, text in enumerate(lines))
+    rows = ((n, own) for n, own in found if own and (own != " " or _begins_with_number(lines[n])))
+    start, separator = next(rows, (0, None))
+    if separator is None:
+        if any(text.strip(" \t\n,;\x1a")[:1] not in "#" for text in lines):
+            raise InputError(
+                f"{table.name} has no rows of boxes.\nName a MOT, COCO, CVAT or CSV file."
+            )
+        return table
+    header, width = None, _length(_split(lines[start], separator))
+    for number, text in enumerate(lines[:start]):
+        cells = _split(text, separator)
+        if len(cells) > 1 and is_numeral(cells[0]) and is_numeral(cells[1]):
+            start = number  # A row that is too short is reported, and not taken for a title.
+            break
+        if sum(map(bool, cells)) >= 5 and (separator != " " or len(cells) == width):
+            header = None if text.startswith("#") and len(cells) != width else _names(cells)
+    table = replace(table, separator=separator, start=start, width=width)
+    if header:
+        return replace(table, header=header[: _length(header)], width=_length(header))
+    lengths = Counter(_length(cells) for _, cells in islice(table.uneven_rows(), OPENING_LINES))
+    return replace(table, width=lengths.most_common(1)[0][0] if lengths else width)
 
 
-def _split(path: Path, lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    texts = (line.replace("\t", " ").strip() for line in lines) if separator == " " else lines
-    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+def _data_separator(text: str) -> str | None:
+    """The one that splits this line into numbers. Commas come last, as they may mark decimals."""
+    for separator in () if text.lstrip().startswith("#") else "\t;| ,":
+        # Spaces beside commas are padding, not separators.
+        bare = re.sub(r"\s*,\s*", ",", text) if separator in "\t " else text
+        if separator in bare and _is_data(_split(bare, separator)):
+            return separator
+    return None
+
+
+def _begins_with_number(text: str) -> bool:
+    """A title may hold a few numbers between its words, but does not begin with one."""
+    return is_numeral(text.split()[0].strip('"'))
+
+
+def _is_data(cells: Cells) -> bool:
+    return sum(map(is_numeral, cells)) >= 4
+
+
+def _split(text: str, separator: str) -> Cells:
+    text = text.replace("\t", " ").strip("# \n") if separator == " " else text
     try:
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}.\nMend that line.") from error
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
 
 
-def _decimal_mark(path: Path, rows: list[tuple[int, list[str]]]) -> str:
-    with_comma = [
-        (line, cell)
-        for line, cells in rows
-        for cell in cells
-        if "," in cell and _NUMBER.fullmatch(cell)
-    ]
-    if not with_comma:
-        return "."
-    if any(not _GROUPED["."].fullmatch(cell) for _, cell in with_comma):
-        return ","
-    numbers = (cell for _, cells in rows for cell in cells if _NUMBER.fullmatch(cell))
-    if any(not _EITHER.fullmatch(cell) and "." in cell for cell in numbers):
-        return "."
-    line, cell = with_comma[0]
-    raise InputError(
-        f"{path}, line {line}: in {cell!r} the comma may mark decimals or thousands.\n"
-        "Save the numbers with decimal points and no grouping."
-    )
+def _names(cells: Cells) -> Cells:
+    return [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in cells]
 
 
-def _even_out(table: Table, separator: str) -> None:
-    """Drop empty columns at the end, and refuse rows of different lengths."""
-
-    def length(cells: list[str]) -> int:
-        return next((end for end in range(len(cells), 0, -1) if cells[end - 1]), 0)
-
-    if not table.rows:
-        return
-    lengths = [length(cells) for _, cells in table.rows]
-    width = length(table.header) if table.header else max(set(lengths), key=lengths.count)
-    for (line, cells), found in zip(table.rows, lengths, strict=True):
-        if found > width or (len(cells) if table.header else found) < width:
-            mend = "Mend that line or remove it."
-            if separator == "," and found > width:
-                mend += " With decimal commas, separate the columns with semicolons."
-            raise table.error(line, f"{found} columns, where {width} are expected", mend)
-        del cells[width:]
+def _length(cells: Cells) -> int:
+    """Without the empty ones at the end."""
+    return next((end for end in range(len(cells), 0, -1) if cells[end - 1]), 0)

@@ -11,7 +11,8 @@ import hashlib
 import json
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.masks import NO_MASKS, HasMasks, Mask, Masks
 from stillthere.core.outputs import AnyPath
-from stillthere.core.rows import Row
+from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.run_lengths import decode
 from stillthere.formats.spool import Spool, mask_from_json, mask_to_json
 from stillthere.formats.versions import check_stamp, stamp
@@ -99,6 +100,29 @@ class MaskFile:
             warnings.warn(f"The masks in {self._path} are left out: {cause}.", stacklevel=2)
             places = {}
         return places, lines
+
+
+class MaskedFrames(Sequence[TrackedFrame]):
+    """Frames whose rows are given their masks as they are asked for, so that none is read early."""
+
+    def __init__(self, frames: Sequence[TrackedFrame], file: MaskFile) -> None:
+        self._frames, self._file = frames, file
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        frame = self._frames[index]
+        rows = (replace(row, masks=self._file.masks_of(row)) for row in frame.rows)
+        return replace(frame, rows=tuple(rows))
+
+    def __eq__(self, other: object) -> bool:
+        return self._frames == other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
 
 class _Unread:

@@ -1,10 +1,9 @@
-"""The result as CSV or JSON Lines, and the holders' boxes."""
+"""The result as CSV or JSON Lines, and the holders' boxes, as they are written."""
 
 from __future__ import annotations
 
 import csv
 import json
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any, TextIO
 
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
-from stillthere.core.estimates import State
 from stillthere.core.outputs import AnyPath
 from stillthere.core.rows import Row, TrackedFrame
 
@@ -101,83 +99,3 @@ class RecordWriter:
                 self._csv.writerow(as_text(c) if isinstance(c, str) else c for c in cells)
             else:
                 self._file.write(json.dumps(record, ensure_ascii=False) + "\n")
-
-
-def read_rows(path: AnyPath) -> Iterator[Row]:
-    """The rows of a result, also after a spreadsheet has saved it again."""
-    try:
-        with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            is_json = file.read(1) == "{" or format_of(path) == "jsonl"
-            file.seek(0)
-            for line, record in _json_records(file, path) if is_json else _csv_records(file, path):
-                try:
-                    yield _row_from_record(record)
-                except ValueError as error:
-                    raise InputError(f"{path}, line {line}: {error}.\nMend that line.") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.\nCheck the path.") from error
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"{path} is not a table in UTF-8.\nSave it as CSV UTF-8.") from error
-
-
-def _json_records(file: TextIO, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(file, 1):
-        if not text.strip():
-            continue
-        try:
-            record = json.loads(text)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(f"{path}, line {line}: not one whole JSON object.\nMend that line.")
-        yield line, record
-
-
-def _csv_records(file: TextIO, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
-    for skipped, text in enumerate(file, 1):  # noqa: B007 (it offsets the line numbers below)
-        separator = max(",;\t|", key=text.count)
-        header = [name.strip().lower() for name in next(csv.reader([text], delimiter=separator))]
-        if set(COLUMNS) <= set(header):
-            break
-    else:
-        raise InputError(
-            f"{path} is not a result of stillthere: it has no header {','.join(COLUMNS)}.\n"
-            "Name a file that `stillthere track` wrote."
-        )
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield skipped + reader.line_num, dict(zip(header, map(from_text, cells), strict=False))
-
-
-def _row_from_record(record: Mapping[str, Any]) -> Row:
-    def text(key: str) -> str:
-        if key not in record:
-            raise ValueError(f"{key} is missing")
-        return "" if record[key] is None else str(record[key]).strip()
-
-    def number(key: str) -> float:
-        cell = text(key)
-        try:
-            value = float(cell.replace(",", "."))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise ValueError(f"{key} is {cell!r}, which is not a number")
-        return value
-
-    if text("state").lower() not in tuple(State):
-        raise ValueError(f"the state {text('state')!r} is not one of {', '.join(State)}")
-    if not number("frame").is_integer():
-        raise ValueError(f"frame is {text('frame')!r}, which is not a whole number")
-    return Row(
-        int(number("frame")),
-        number("time"),
-        text("target"),
-        Box(*map(number, EDGES)) if any(map(text, EDGES)) else None,
-        State(text("state").lower()),
-        split_holders(text("holder")),
-        number("confidence"),
-        number("visibility"),
-        is_skipped="skipped" in record and text("skipped") == "1",
-    )

@@ -2,62 +2,89 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
-from stillthere.formats.box_table import BoxTable, Collector, Entry, Picture
-from stillthere.formats.delimited import Table, find_file, read_table, read_text
+from stillthere.formats.box_records import Collector
+from stillthere.formats.box_table import BoxTable, Entry, Picture, chosen_frames, id_text
+from stillthere.formats.delimited import Table, read_table
+from stillthere.formats.frame_numbers import IMAGE_SUFFIX, Numbering
+from stillthere.formats.text_files import find_file, opener, read_text
 
 FORM = "YOLO rows are: class cx cy w h, then perhaps a score and an id."
 _LISTS = ("train.txt", "valid.txt", "val.txt", "test.txt")
 _NAME_FILES = ("obj.names", "classes.txt", "classes.names", "labels.txt", "_darknet.labels")
-_IMAGES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_LINES = 2**32
 _SIDES = ("cx", "cy", "w", "h")
 
 
-def read_yolo(folder: Path, size: Size | None = None) -> BoxTable:
+def read_yolo(folder: Path, size: Size | None, numbering: Numbering) -> BoxTable:
     """Each picture's size is that of its image, if that is at hand, and otherwise `size`."""
     home = _label_folder(folder)
-    files = {file.stem: file for file in _label_files(home)}
-    images = _images(home)
-    listed = _listed(home)
-    frames = _number_frames(files, {*images, *(listed if listed & set(files) else ())})
+    files = {file.stem: file.name for file in _label_files(home)}
+    images, listed = _images(home), _listed(home)
+    names = listed if listed.keys() & files.keys() else {}
+    names |= {stem: image.name for stem, image in images.items()}
+    stems = sorted({*files, *names}, key=natural_key)
+    frames = (numbering.of_images if names else numbering.of_label_files)(folder, stems)
+    own = sorted((frame, n) for n, frame in enumerate(frames) if frame is not None)
     labels = _labels(home)
-    tables = {stem: read_table(file) for stem, file in files.items()}
-    sixths = [table.value(row[5]) for table in tables.values() for _, row in table.rows if row[5:]]
-    sixth_is_id = all(value.is_integer() for value in sixths) and max(sixths, default=0) > 1
 
-    pictures, boxes = [], Collector(folder)
-    for stem, frame in frames.items():
-        own_size = _image_size(images[stem]) if stem in images else size
-        pictures.append(Picture(str(images.get(stem, stem)), own_size))
-        if stem in tables and tables[stem].rows:
+    def table_at(number: int) -> Table:
+        path = home / files[stems[number]]
+        return read_table(path, opener(path), lambda _: 0)
+
+    def place(code: int) -> str:
+        return f"{files.get(stem := stems[code // _LINES], stem)}, line {code % _LINES}"
+
+    sixth_is_id = _is_sixth_an_id(table_at(n) for _, n in own if stems[n] in files)
+    pictures, boxes, sizes = {}, Collector(folder, place), set()
+    for frame, number in own:
+        stem = stems[number]
+        boxes.reach(number * _LINES + 1, frame)
+        sizes.add(own_size := _image_size(images[stem]) if stem in images else size)
+        if names or not numbering.is_one_video:
+            pictures[frame] = Picture(names.get(stem, stem), own_size, images.get(stem))
+        for line, cells in (table := table_at(number)).uneven_rows() if stem in files else ():
             if own_size is None:
                 raise InputError(
                     f"{folder} holds YOLO boxes, which are shares of a picture of unknown size.\n"
                     "Give the video too, or --size WIDTHxHEIGHT."
                 )
-            for line, cells in tables[stem].rows:
-                entry = _entry(tables[stem], line, cells, own_size, labels, sixth_is_id)
-                boxes.add(f"{files[stem].name}, line {line}", entry._replace(frame=frame))
-    count = boxes.frame_count(max(frames.values()) + 1)
-    sizes = {picture.size for picture in pictures}
+            entry, key = _entry(table, line, cells, own_size, labels, sixth_is_id)
+            boxes.add(number * _LINES + line, entry._replace(frame=frame), key)
+    entries = boxes.entries()
     return BoxTable(
-        boxes.entries(),
-        count,
+        entries,
+        boxes.frame_count(),
         size=sizes.pop() if len(sizes) == 1 else None,
         labels=labels,
-        pictures=pictures if len(pictures) == count else (),
+        names=boxes.names,
+        pictures=pictures,
+        looked_at=chosen_frames([frame for frame, _ in own]),
     )
+
+
+def _is_sixth_an_id(tables: Iterable[Table]) -> bool:
+    """Ultralytics writes a score, an id, or both. Scores are not all whole, nor above 1."""
+    is_above_one = False
+    for table in tables:
+        for _, cells in table.uneven_rows():
+            value = table.value(cells[5]) if any(cells[5:]) else 0.0
+            if any(cells[6:]) or not value.is_integer():
+                return False
+            is_above_one |= value > 1
+    return is_above_one
 
 
 def _entry(
     table: Table, line: int, cells: list[str], size: Size, labels: list[str], sixth_is_id: bool
-) -> Entry:
+) -> tuple[Entry, str]:
+    while not cells[-1]:
+        cells.pop()
     if not 5 <= len(cells) <= 7:
         raise table.error(line, f"{len(cells)} columns", FORM)
     kind = table.whole(line, cells[0], "class")
@@ -65,14 +92,12 @@ def _entry(
     if max(shares) > 2:
         raise table.error(line, "the box is not in shares of the picture, from 0 to 1", FORM)
     rest = cells[5:]
-    object_id = table.whole(line, rest.pop(), "id") if len(rest) + sixth_is_id > 1 else -1
-    return Entry(
-        0,
-        Box.around(*shares).scaled(*size),
-        table.number(line, rest[0], "score") if rest else 1.0,
-        labels[kind] if 0 <= kind < len(labels) else str(kind),
-        object_id if object_id >= 0 else None,
-    )
+    if len(rest) == 2 and table.value(rest[1]) % 1 > 0:
+        raise table.error(line, f"the id is {rest[1]!r}, which is not a whole number", FORM)
+    key = id_text(rest.pop()) if len(rest) + sixth_is_id > 1 else ""
+    score = table.number(line, rest[0], "score") if rest else 1.0
+    label = labels[kind] if 0 <= kind < len(labels) else str(kind)
+    return Entry(0, Box.around(*shares).scaled(*size), score, label), key
 
 
 def _label_files(folder: Path) -> list[Path]:
@@ -100,28 +125,16 @@ def _images(home: Path) -> dict[str, Path]:
     """Beside the labels, or in the `images` folder that mirrors `labels`."""
     mirror = Path(*("images" if part == "labels" else part for part in home.absolute().parts))
     folders = [folder for folder in (mirror, home) if folder.is_dir()]
-    return {f.stem: f for each in folders for f in each.iterdir() if f.suffix.lower() in _IMAGES}
+    return {f.stem: f for each in folders for f in each.iterdir() if IMAGE_SUFFIX.search(f.name)}
 
 
-def _listed(home: Path) -> set[str]:
+def _listed(home: Path) -> dict[str, str]:
     """The images that darknet's lists place in this folder."""
     lists = [file for name in _LISTS if (file := find_file(home.absolute().parent, name))]
     paths = (
         PureWindowsPath(line.strip()) for file in lists for line in read_text(file).splitlines()
     )
-    return {path.stem for path in paths if path.parent.name == home.absolute().name}
-
-
-def _number_frames(files: dict[str, Path], known_images: set[str]) -> dict[str, int]:
-    """Detectors write no file for an empty frame, so without the images, the names must tell."""
-    stems = sorted({*files, *known_images}, key=natural_key)
-    parts = [found for stem in stems if (found := re.fullmatch(r"(.*?)(\d{1,7})", stem))]
-    numbers = [int(found[2]) for found in parts]
-    one_series = len({found[1] for found in parts}) == 1 and len(set(numbers)) == len(stems)
-    if known_images or not one_series:
-        return {stem: frame for frame, stem in enumerate(stems)}
-    first = min(*numbers, 1)
-    return {stem: number - first for stem, number in zip(stems, numbers, strict=True)}
+    return {path.stem: path.name for path in paths if path.parent.name == home.absolute().name}
 
 
 def _labels(home: Path) -> list[str]:

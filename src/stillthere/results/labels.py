@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +13,11 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.outputs import AnyPath
 from stillthere.core.rows import Row
-from stillthere.formats.box_files import read_boxes
+from stillthere.formats.box_files import read_boxes, read_cells
 from stillthere.formats.box_table import BoxTable
-from stillthere.formats.delimited import Table, read_table
-from stillthere.formats.rows import read_rows
+from stillthere.formats.delimited import Table
+from stillthere.formats.frame_numbers import Numbering
+from stillthere.formats.rows_reading import read_frames
 
 DISTRACTORS = (2, 7, 8, 12)
 """MOTChallenge's people on vehicles, static people, look-alikes and reflections."""
@@ -47,17 +48,22 @@ class Labels:
         return cls(by_frame, by_frame.keys())
 
 
-def read_labels(path: AnyPath, format: str | None = None, size: Size | None = None) -> Labels:
-    """Any format of `read_boxes`, a result, or OTB's lines of x,y,w,h."""
+def read_labels(
+    path: AnyPath, format: str | None = None, size: Size | None = None, images: Sequence[str] = ()
+) -> Labels:
+    """Any format of `read_boxes`, a result, or OTB's lines of x,y,w,h.
+
+    `images` are the names of the frames, if they have any.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson") and format is None:
-        return Labels.of_rows(read_rows(path))
+        return Labels.of_rows(row for frame in read_frames(path) for row in frame.rows)
     is_table = path.is_file() and suffix not in (".json", ".xml") and format in (None, "mot", "otb")
-    cells = read_table(path) if is_table else None
+    cells = read_cells(path) if is_table else None
     if cells and (format == "otb" or (format is None and not cells.header and cells.width == 4)):
         return _otb(cells)
-    table = read_boxes(path, format, size)
+    table = read_boxes(path, format, size, Numbering("the result", images))
     by_frame = _by_frame(table)
     # Labels on a few key frames say nothing of the frames between them.
     is_dense = 2 * len(by_frame) > table.frame_count
@@ -67,7 +73,7 @@ def read_labels(path: AnyPath, format: str | None = None, size: Size | None = No
 
 def _by_frame(table: BoxTable) -> dict[int, list[Label]]:
     """Boxes with no ids are told apart by class, if no frame has two of one class."""
-    entries = table.entries
+    entries = list(table.entries)
     has_ids = all(entry.id is not None for entry in entries)
     is_one_each = len({(entry.frame, entry.label) for entry in entries}) == len(entries)
     by_frame: dict[int, list[Label]] = defaultdict(list)
@@ -84,9 +90,9 @@ def _by_frame(table: BoxTable) -> dict[int, list[Label]]:
 def _otb(table: Table) -> Labels:
     """A line for each frame, in pixels from 1. Zeros or NaN mean that it has no label."""
     if table.width != 4:
-        raise InputError(f"{table.path} has {table.width} columns.\nOTB's lines are x,y,w,h.")
+        raise InputError(f"{table.name} has {table.width} columns.\nOTB's lines are x,y,w,h.")
     by_frame = {}
-    for frame, (line, cells) in enumerate(table.rows):
+    for frame, (line, cells) in enumerate(table.rows()):
         if all(cell.lower() == "nan" for cell in cells):
             continue
         x, y, w, h = (table.number(line, *pair) for pair in zip(cells, "xywh", strict=True))
@@ -98,7 +104,7 @@ def _otb(table: Table) -> Labels:
 def _ignored(table: Table) -> dict[int, list[tuple[Box, bool]]]:
     """The rows that MOTChallenge's ground truth marks with a zero."""
     ignored: dict[int, list[tuple[Box, bool]]] = defaultdict(list)
-    for _, cells in table.rows if table.width == 9 and not table.header else ():
+    for _, cells in table.rows() if table.width == 9 and not table.header else ():
         frame, _, x, y, w, h, mark, kind, _ = map(table.value, cells)
         if mark == 0 and kind > 0:
             box = Box(x - 1, y - 1, x - 1 + w, y - 1 + h)

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
-from itertools import groupby
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -24,9 +23,11 @@ from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import Sighting
 from stillthere.formats import rows as rows_format
 from stillthere.formats.claims import Origin, claim
-from stillthere.formats.masks import MaskFile, is_masks_file, masks_path, write_masks
+from stillthere.formats.frame_names import image_names
+from stillthere.formats.masks import MaskedFrames, MaskFile, is_masks_file, masks_path, write_masks
 from stillthere.formats.meta import find_meta, meta_path, meta_text, read_meta
 from stillthere.formats.rows import RecordWriter, format_of
+from stillthere.formats.rows_reading import read_frames
 from stillthere.formats.sightings import sightings_spool, write_sightings
 from stillthere.results.descriptions import Describer
 from stillthere.results.events import (
@@ -149,7 +150,7 @@ class Result:
 
         if isinstance(labels, Result):
             return score(self, Labels.of_rows(labels.rows()))
-        return score(self, read_labels(labels, format, self.size))
+        return score(self, read_labels(labels, format, self.size, image_names(self.meta)))
 
     def plot(self, path: AnyPath | None = None, **options: Any) -> Figure:
         """A matplotlib figure of the paths, a heat map and a timeline, saved if there is a `path`.
@@ -311,13 +312,10 @@ def _with_identities(seen: StoredSightings, frames: Sequence[TrackedFrame]) -> S
 
 def read_result(path: AnyPath) -> Result:
     """Read saved rows, with their .meta.json and their masks if those are beside them."""
-    rows = sorted(rows_format.read_rows(path), key=lambda row: row.frame)
+    frames: Sequence[TrackedFrame] = read_frames(path)
     meta = read_meta(find_meta(path))
     if digest := meta.pop("masks", None):
-        masks = MaskFile(masks_path(path), digest)
-        rows = [replace(row, masks=masks.masks_of(row)) for row in rows]
-    groups = (tuple(group) for _, group in groupby(rows, lambda row: row.frame))
-    frames = [TrackedFrame(group[0].frame, group[0].time, group) for group in groups]
+        frames = MaskedFrames(frames, MaskFile(masks_path(path), digest))
     if meta.get("complete") is False:
         warnings.warn(f"{path} is a partial result: its run did not finish.", stacklevel=2)
     size, fps = meta.pop("size", None), meta.pop("fps", None)

@@ -20,6 +20,8 @@ _FLAGS = {"classes": "--target", "keep_ids": "--ignore-ids", "sparse": "--dense"
 _FOR_PIXELS = ("segmenter", "quality")
 _FOR_DETECTORS = ("classes", "backbone")
 _FOR_BOXES = ("detections_format", "keep_ids", "size", "count", "stride", "sparse")
+_FOR_TABLES = ("first_frame", "score_scale")
+SCORE_SCALES = ("probability", "percent", "log-odds")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +47,21 @@ class Settings:
     count: int | None = None
     stride: int | None = None
     sparse: bool = True
+    first_frame: int | None = None
+    """The number that the detections have for frame 0."""
+    score_scale: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", checked_size(self.size))
         check_min_score(self.min_score)
         for name in ("count", "stride"):
             check_whole(getattr(self, name), f"--{name}", 1)
+        check_whole(self.first_frame, "--first-frame", 0)
+        if self.score_scale not in (None, *SCORE_SCALES):
+            known = ", ".join(SCORE_SCALES)
+            raise InputError(f"There is no --score-scale {self.score_scale!r}.\nUse {known}.")
+        if self.detections is None or callable(self.detections):
+            self._refuse(_FOR_TABLES, "needs a file of --detections")
         if not isinstance(self.model, str):
             raise InputError(f"The model is {self.model!r}.\nGive a reasoner's name, as text.")
         if self.detector is None:

@@ -25,6 +25,8 @@ class Setup(ABC):
     """Set where it gives boxes without identities, so that every object is a target."""
     looks_again: bool = False
     """Whether a second look, backwards from a reveal, can find what the first one missed."""
+    is_live: bool = False
+    """Set before `open`. Then what it gives for a frame may not depend on a later one."""
     files: Sequence[Path] = ()
     """What it reads, beside the video."""
     digests: Sequence[str | None] = ()

@@ -17,6 +17,7 @@ from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
 from stillthere.core.questions import LAST_FRAME
 from stillthere.formats.claims import Origin
+from stillthere.formats.frame_names import as_runs
 from stillthere.sources import setup_for
 from stillthere.sources.setup import Setup
 from stillthere.tracking.marks import Mark
@@ -31,6 +32,7 @@ class Footage:
     def __init__(self, project: Project) -> None:
         self.setup: Setup = setup_for(project.settings)
         self.is_stream = is_stream(project.video)
+        self.setup.is_live = project.live or self.is_stream
         self.stream: Stream | None = None
         self.video: Video | None = None
         self.pictures: Video | None = None
@@ -71,7 +73,10 @@ class Footage:
         """For the meta file. What can be read only once is like no other input."""
         digests = self.setup.digests or [self.video.digest() if self.video else None]
         digest = " ".join(own or secrets.token_hex(12) for own in digests)
-        return {"source": self.name, "input": digest, **self.setup.facts(self.name)}
+        facts = {"source": self.name, "input": digest, **self.setup.facts(self.name)}
+        if self.pictures and self.pictures.frame_names:
+            facts["frame_names"] = as_runs(enumerate(self.pictures.frame_names))
+        return facts
 
     @property
     def origin(self) -> Origin:

@@ -113,6 +113,8 @@ def track_detections(
     keep_ids: bool = True,
     min_score: float | None = None,
     stride: int | None = None,
+    first_frame: int | None = None,
+    score_scale: str | None = None,
     sparse: bool = True,
     output: AnyPath | None = None,
     resume: bool = False,
@@ -135,7 +137,9 @@ def track_detections(
         detections_format: "mot", "csv", "coco", "cvat" or "yolo", where the file does not tell.
         keep_ids: Keep the file's identities, if it has any.
         min_score: Weaker detections continue an object but never start one. 0.3 by default.
-        stride: The detector looked at every nth frame only.
+        stride: The detector looked at every nth frame only. By default the boxes show it.
+        first_frame: The number that the file has for the video's first frame.
+        score_scale: "percent" or "log-odds", or "probability" to clip scores to 0 and 1.
         sparse: False gives every object a row on every frame, also before it came and after.
     """
     options = locals()

@@ -30,7 +30,7 @@ _PATHS_OR_NAMES = ("model", "segmenter", "backbone")
 _SETTINGS: dict[str, Any] = {
     **dict.fromkeys((*_PATHS, *_PATHS_OR_NAMES, "quality", "source", "detections_format"), str),
     **{"min_score": int | float, "count": int, "stride": int, "size": list, "classes": list},
-    **{"keep_ids": bool, "sparse": bool},
+    **{"keep_ids": bool, "sparse": bool, "first_frame": int, "score_scale": str},
 }
 _OWN: dict[str, Any] = {"start": int, "end": int, "live": bool}
 _PARTS = ("format", "version", "video", "settings", "objects", "corrections", "scale", "next_id")
