@@ -8,11 +8,13 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import Any
 
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
+from stillthere.formats.box_table import MAX_FRAMES
 
 IMAGE_SUFFIX = re.compile(r"\.(bmp|jpe?g|pgm|png|ppm|tiff?|webp)$", re.IGNORECASE)
 FLAG = "--first-frame N gives the number that the file has for the video's first frame."
@@ -75,9 +77,14 @@ class Numbering:
             own = self._own_series(path, long)
             frames = dict(zip(own, self.of_images(path, list(own)), strict=True))
             return [frames.get(name) for name in names]
-        if self.first is None and self.count in (None, len(names)):
+        lead, own = next(iter(series.items()), ("", {}))
+        is_one_series = len(set(own.values())) == len(names)
+        is_all = self.count == len(names) or not (
+            self.count or (is_one_series and _are_frames(lead, own))
+        )
+        if self.first is None and is_all:
             return _in_order(names)
-        if len(series) != 1 or len(own := next(iter(series.values()))) < len(names):
+        if not is_one_series:
             raise self._no_frame(path, names)
         first = self.first_or(int(min(own.values()) == 1))
         return [own[name] - first for name in names]
@@ -176,6 +183,15 @@ def _in_order(names: Sequence[str]) -> Frames:
     for frame, place in enumerate(sorted(range(len(names)), key=lambda n: natural_key(names[n]))):
         frames[place] = frame
     return frames
+
+
+def _are_frames(lead: str, series: dict[str, int]) -> bool:
+    """Whether the numbers are those of a video's frames, and not a camera's count or a clock's."""
+    numbers = sorted(series.values())
+    gaps = [later - number for number, later in pairwise(numbers)]
+    has_regular_gaps = max(gaps, default=0) > 1 and 2 * gaps.count(min(gaps)) > len(gaps) > 1
+    is_said = lead.lower().rstrip("_- ").endswith("frame")
+    return numbers[-1] < MAX_FRAMES and (is_said or has_regular_gaps)
 
 
 def _series(names: Sequence[str]) -> dict[str, dict[str, int]]:

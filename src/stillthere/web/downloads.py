@@ -48,7 +48,7 @@ def _teach(session: Session, job: Job) -> None:
     from stillthere.detection.teaching import teach
 
     video, output = session.video.path, _slow_path(session, "detector")
-    teach(video, examples(session), output=output, progress=job.report)
+    teach(video, examples(session), output=output, force=True, progress=job.report)
 
 
 def _result(session: Session) -> Result:
