@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stillthere.results.scoring import Score
     from stillthere.tracking.box_tracker import BoxTracker, TrackedBoxes
     from stillthere.tracking.functions import reason, track, track_detections, track_project
+    from stillthere.tracking.refining import refine_masks
     from stillthere.tracking.tracker import Tracker
     from stillthere.video.opening import open_video
 
@@ -58,6 +59,7 @@ __all__ = [
     "open_video",
     "read_result",
     "reason",
+    "refine_masks",
     "render",
     "teach",
     "track",
@@ -94,6 +96,7 @@ _HOMES = {
     "open_video": "video.opening",
     "read_result": "results.result",
     "reason": "tracking.functions",
+    "refine_masks": "tracking.refining",
     "render": "drawing.rendering",
     "teach": "detection.teaching",
     "track": "tracking.functions",

@@ -1,13 +1,17 @@
 import gzip
 import pickle
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import outlined, toy
+from support.command import run
 
 import stillthere
 from stillthere import Correction, InputError, State, read_result
+from stillthere.core.masks import Masks
 from stillthere.formats import spool
 
 
@@ -115,3 +119,71 @@ def test_somebody_elses_file_of_that_name_is_kept(result, tmp_path):
     with pytest.raises(InputError, match=r"a\.csv\.masks\.gz is there already"):
         result.save(tmp_path / "a.csv")
     assert gzip.decompress(theirs.read_bytes()) == b"mine"
+
+
+def left_half(frame, row):
+    pixels = row.mask.to_array()
+    pixels[:, round(row.box.center_x) :] = False
+    return stillthere.Mask.from_array(pixels)
+
+
+@pytest.fixture
+def halving(monkeypatch):
+    """The command follows colours, and its closer look keeps the left half of each mask."""
+    toy.stand_in(monkeypatch.setattr, outlined.MaskSource)
+    monkeypatch.setattr(toy.ColorSetup, "refiner", lambda _: left_half)
+
+
+@pytest.mark.parametrize("options", [{"live": True}, {"frame": 3}])
+def test_refining_changes_only_the_masks_and_stays_in_the_sightings(game, halving, options):
+    plain, finer = (
+        stillthere.track(game, toy.BALL, end=30, refine=refine, **options)
+        for refine in (False, True)
+    )
+    assert list(finer.rows()) == list(plain.rows())
+    assert [finer.frames[n].rows[0].whole_mask.area for n in (0, -1)] == [72, 72]
+    assert masks_of(stillthere.reason(finer, live="live" in options)) == masks_of(finer)
+    assert masks_of(stillthere.refine_masks(plain)) == masks_of(finer)
+
+
+def test_the_commands_write_refined_masks_and_say_when_they_are_not(game, halving, tmp_path):
+    def area(*command):
+        outcome = run(*command, folder := tmp_path / "masks")
+        assert outcome.code == 0, outcome.err
+        assert len(list(folder.iterdir())) == 4
+        with Image.open(folder / "00003.png") as image:
+            return np.count_nonzero(image), "--refine" in outcome.err
+
+    track = "track", game, "--box", ",".join(map(str, toy.BALL)), "--end", 4
+    export = "export", tmp_path / "a.csv", "--format", "masks"
+    assert area(*track, "-o", tmp_path / "a.csv", "--masks") == area(*export, "-o") == (72, False)
+    assert area(*track, "-o", tmp_path / "a.csv", "--no-refine", "--masks") == (144, False)
+    assert area(*export, "-o") == (144, True)
+    assert area(*export, "--refine", "-o") == (72, False)
+
+
+def test_masks_that_cannot_be_written_are_refused_before_any_work(game, halving, tmp_path):
+    (tmp_path / "det.txt").write_text("1,-1,10,10,20,20,1\n")
+    track = "track", game, "-o", tmp_path / "a.csv"
+    for flags, words in (
+        (["--point", "30,90", "--masks", tmp_path / "det.txt"], "is a file"),
+        (["--point", "30,90", "--masks", tmp_path], "two outputs"),
+        (["--point", "30,90", "--draw-masks"], "--render"),
+        (["--point", "30,90", "--format", "yolo"], "stillthere export"),
+        (["--detections", tmp_path / "det.txt", "--masks", tmp_path / "masks"], "no masks"),
+    ):
+        assert words in run(*track, *flags).err
+    assert [path.name for path in tmp_path.iterdir()] == ["det.txt"]
+
+
+def test_a_render_tints_the_pixels_of_a_mask_and_no_others(tmp_path):
+    pixels = np.zeros((240, 320), bool)
+    pixels[100:160, 100:130] = True
+    row = stillthere.Row(0, 0, "a", stillthere.Box(80, 80, 200, 180), State.VISIBLE)
+    row = replace(row, masks=Masks(stillthere.Mask.from_array(pixels)))
+    result = stillthere.Result([stillthere.TrackedFrame(0, 0, (row,))], fps=10)
+    for masks in (False, True):
+        path = tmp_path / f"{masks}.mp4"
+        stillthere.render(result, np.zeros((1, 240, 320, 3), np.uint8), path, masks=masks)
+        green = stillthere.open_video(path).frame(0).image[..., 1]
+        assert (green[130, 115] > 80) == masks and green[130, 160] < 20

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from stillthere.cli.progress import progress_bars
 from stillthere.cli.result_options import Footage
+from stillthere.core.errors import InputError
 from stillthere.core.outputs import is_file_name
 from stillthere.results.exports import FOLDER_FORMATS, FORMATS, choose_export
 
@@ -33,6 +34,8 @@ Segmentation = Annotated[Literal["masks", "polygons", "none"] | None, Option(
     "--segmentation", help="How coco, cvat and yolo hold outlines.  [default: masks for coco]")]
 Whole = Annotated[bool, Option("--whole", help=(
     "Outline the whole object, hidden parts too, and not what is in view."))]
+Refine = Annotated[bool, Option("--refine", help=(
+    "First take a closer look at every frame of the video, for finer masks. It is slow."))]
 Every = Annotated[int | None, Option("--every", metavar="N", help=(
     "For a training set: take every Nth frame."))]
 Val = Annotated[float | None, Option("--val", metavar="SHARE", help=(
@@ -51,6 +54,7 @@ def export(
     clip: Clip = False,
     segmentation: Segmentation = None,
     whole: Whole = False,
+    refine: Refine = False,
     every: Every = None,
     val: Val = None,
     video: Footage = None,
@@ -73,19 +77,29 @@ def export(
     from stillthere.results.result import read_result
 
     chosen = choose_export(output, format)
-    Options.of(options, chosen.options, chosen.words)
+    Options.of({**options, "video": None if refine else video}, chosen.options, chosen.words)
+    if refine and not (chosen.is_rows or "whole" in chosen.options):
+        raise InputError(f"--refine is for masks, and {chosen.words} has none.\nLeave it out.")
     rows, inputs = read_result(result), [result, meta_path(result), masks_path(result)]
-    if "video" in chosen.options:
-        options["video"] = footage = own_video(rows, video, beside=result)
+    if refine or "video" in chosen.options:
+        footage = own_video(rows, video, beside=result)
         inputs += footage.files
+        options["video"] = footage if "video" in chosen.options else None
     files, folders = ([], [output]) if chosen.is_folder else ([output], [])
     with (
         claim(files, Origin.of(rows.meta), inputs=inputs, folders=folders, force=force),
         progress_bars() as progress,
     ):
+        if refine:
+            from stillthere.tracking.refining import refine_masks
+
+            rows = refine_masks(rows, footage, progress=progress)
         rows.export(output, chosen.name, progress=progress, **options)
     if is_file_name(output):
         print("Wrote", output, file=sys.stderr)
+    has_outlines = chosen.name == "masks" or segmentation in ("masks", "polygons")
+    if has_outlines and not rows.meta.get("refined_masks"):
+        print("These are the masks that tracking used. --refine makes finer ones.", file=sys.stderr)
 
 
-_OWN = ("result", "output", "format", "force")
+_OWN = ("result", "output", "format", "refine", "video", "force")

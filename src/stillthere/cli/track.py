@@ -48,6 +48,12 @@ Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help=(
     "[default: the video's name with .csv, in this folder]"))]
 Render = Annotated[Path | None, Option("--render", metavar="FILE", help=(
     "Also write the video with the result drawn on it, as .mp4, .mov, .mkv, .avi or .gif."))]
+DrawMasks = Annotated[bool, Option("--draw-masks", help="With --render: draw the masks too.")]
+Masks = Annotated[Path | None, Option("--masks", metavar="FOLDER", help=(
+    "Also write an indexed PNG for each frame, with a number for each target's visible pixels."))]
+Refine = Annotated[bool | None, Option("--refine/--no-refine", show_default=False, help=(
+    "Take a closer look at every frame for finer masks, which takes several times as long as "
+    "tracking.  [default: with --masks]"))]
 Holders = Annotated[Path | None, Option("--holders", metavar="FILE", help=(
     "Also write the holders' own boxes, as .csv or .jsonl."))]
 Sightings = Annotated[Path | None, Option("--sightings", metavar="FILE", help=(
@@ -121,6 +127,9 @@ def track(
     output: Output = None,
     format: Format = None,
     render: Render = None,
+    draw_masks: DrawMasks = False,
+    masks: Masks = None,
+    refine: Refine = None,
     holders: Holders = None,
     sightings: Sightings = None,
     resume: Resume = False,
@@ -192,7 +201,7 @@ def _tell(story: str, outputs: Outputs) -> None:
     """The story, and the files written. It keeps clear of rows that go to standard output."""
     from stillthere.core.outputs import STANDARD_OUTPUT
 
-    paths = [str(path) for path in (outputs.output, *outputs.others) if path]
+    paths = [str(path) for path in (outputs.output, *outputs.others, outputs.masks) if path]
     files = [path for path in paths if path not in STANDARD_OUTPUT]
     print(story, file=sys.stdout if files == paths else sys.stderr)
     if files:

@@ -15,6 +15,7 @@ from stillthere.drawing.style import COLORS, INK, SHELTER, WHITE, ZONE, Color
 CROWD = 6
 """With more targets than this, a tag has room for the name only."""
 LONGEST_NAME = 24
+MASK_OPACITY = 0.5
 HOLDING = {State.OCCLUDED: "behind", State.CONTAINED: "in", State.CARRIED: "carried by"}
 
 Factors = tuple[float, float]
@@ -58,6 +59,18 @@ def draw_overlay(
         place = _place_tag(pen, text, box, prefers_above, taken, floor or pen.size.height)
         pen.tag(image, text, place, color)
         taken = [*taken[-2 * CROWD :], place]
+
+
+def draw_masks(image: Image, frame: TrackedFrame, pen: Pen) -> None:
+    """A tint on the pixels in view, and a thin line around the whole of what is partly hidden."""
+    for row in frame.rows:
+        color, seen, whole = COLORS[row.state], row.mask, row.whole_mask
+        if seen:
+            pen.tint(image, seen.patch(pen.size), color, MASK_OPACITY)
+        if whole and whole != seen:
+            across, down = (a / b for a, b in zip(pen.size, whole.picture, strict=True))
+            for polygon in whole.polygons():
+                pen.thin_outline(image, [(x * across, y * down) for x, y in polygon], color)
 
 
 def draw_regions(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stillthere.core.boxes import Box, Size
 from stillthere.core.frames import Image
+from stillthere.core.masks import Patch
 from stillthere.drawing.lettering import BASELINE, coverage
 from stillthere.drawing.style import INK, Color
 
@@ -65,6 +66,10 @@ class Pen:
         )
         cover = np.clip(max(radius, 0.5) + 0.5 - np.sqrt(dx**2 + dy[:, None] ** 2), 0, 1) * opacity
         _paint(image[y1:y2, x1:x2], color, cover)
+
+    def tint(self, image: Image, patch: Patch, color: Color, opacity: float) -> None:
+        if patch.pixels.size:
+            _paint(image[patch.window], color, patch.pixels.astype(np.float32, "C") * opacity)
 
     def text_width(self, text: str, px: int | None = None) -> int:
         return int(coverage(text, px or self.text_px).shape[1])

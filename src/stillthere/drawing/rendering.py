@@ -17,11 +17,12 @@ from stillthere.core.outputs import AnyPath
 from stillthere.core.progress import Progress
 from stillthere.core.regions import Region
 from stillthere.core.rows import TrackedFrame
-from stillthere.drawing.overlay import draw_overlay, draw_regions
+from stillthere.drawing.overlay import draw_masks, draw_overlay, draw_regions
 from stillthere.drawing.pen import Pen
 from stillthere.drawing.timeline import Timeline
 from stillthere.formats.claims import Origin, claim
 from stillthere.results.events import find_spells
+from stillthere.results.exports.options import require_masks
 from stillthere.results.result import Result
 from stillthere.video import Video, VideoSource, VideoWriter, open_video
 from stillthere.video.base import resized, shrunk_size
@@ -40,6 +41,7 @@ def render(
     video: VideoSource,
     path: AnyPath,
     *,
+    masks: bool = False,
     progress: Progress | None = None,
     force: bool = False,
 ) -> None:
@@ -47,16 +49,20 @@ def render(
 
     Seen targets have solid boxes and hidden ones dashed; holders, shelters and zones are outlined;
     a timeline runs along the foot. The suffix picks the codec: .mp4, .mov, .mkv, .avi or .gif.
-    All but .gif keep the sound.
+    All but .gif keep the sound. `masks` tints the pixels in view, and outlines the hidden ones.
     """
+    if masks:
+        require_masks(result)
     # The rows have the true times, so any rate will do to open a folder.
     is_folder = isinstance(video, str | os.PathLike) and Path(video).is_dir()
     video = open_video(video, result.fps or (NOMINAL_LIVE_FPS if is_folder else None))
     with claim([path], Origin.of(result.meta), inputs=video.files, force=force):
-        _render(result, video, path, progress)
+        _render(result, video, path, masks, progress)
 
 
-def _render(result: Result, video: Video, path: AnyPath, progress: Progress | None) -> None:
+def _render(
+    result: Result, video: Video, path: AnyPath, masks: bool, progress: Progress | None
+) -> None:
     if result.size not in (None, video.size):
         raise InputError(
             f"The size of {video.name}, {video.size.width}x{video.size.height}, is not the size "
@@ -85,6 +91,8 @@ def _render(result: Result, video: Video, path: AnyPath, progress: Progress | No
             # A frame with no rows is drawn bare.
             time = tracked.time if frame.index == tracked.index else time + 1 / fps
             if frame.index == tracked.index:
+                if masks:
+                    draw_masks(image, tracked, pen)
                 draw_overlay(image, tracked, pen, scale=scale, floor=floor)
                 tracked = next(tracked_frames, tracked)
             if timeline:
@@ -129,6 +137,7 @@ def live_recorder(
     path: AnyPath,
     *,
     pixel_aspect: float = 1.0,
+    masks: bool = False,
     shelters: Mapping[str, Region] | None = None,
     zones: Mapping[str, Region] | None = None,
 ) -> Iterator[Callable[[Frame, TrackedFrame], None]]:
@@ -149,6 +158,8 @@ def live_recorder(
         image = resized(image, pen.size)
         scale = pen.size.width / frame.size.width, pen.size.height / frame.size.height
         draw_regions(image, shelters or {}, zones or {}, pen, scale=scale)
+        if masks:
+            draw_masks(image, tracked, pen)
         draw_overlay(image, tracked, pen, scale=scale)
         writer.write(image, frame.time)
 

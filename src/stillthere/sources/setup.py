@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
+from stillthere.core.frames import Frame
+from stillthere.core.masks import Mask
 from stillthere.core.prompts import Prompt
 from stillthere.core.questions import CrowdSettings
+from stillthere.core.rows import Row
 from stillthere.core.seam import SteerableSource
 from stillthere.sources.settings import Settings
 from stillthere.video import Video
+
+Refiner = Callable[[Frame, Row], Mask]
+"""Gives a finer mask than the row's own. It gets the frames in order."""
 
 
 class Setup(ABC):
@@ -57,6 +63,10 @@ class Setup(ABC):
         """Load the models now, so that the first `make` is quick."""
         if self.is_pointed:
             self.make((), 1)
+
+    def refiner(self) -> Refiner | None:
+        """Where a closer look than tracking takes makes better masks."""
+        return None
 
     def longest_side(self, size: Size) -> int | None:
         """How far pictures may be shrunk before the source sees them."""

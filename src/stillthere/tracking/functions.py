@@ -50,6 +50,8 @@ def track(
     live: bool = False,
     fps: float | None = None,
     output: AnyPath | None = None,
+    masks: AnyPath | None = None,
+    refine: bool | None = None,
     resume: bool = False,
     force: bool = False,
     corrections: Corrections = (),
@@ -82,6 +84,8 @@ def track(
         live: Use no later frame for any row, and begin at `frame`. Streams are always live.
         fps: A folder's or an array's frame rate. For a file, it replaces the timestamps.
         output: Save the result here, and keep a checkpoint beside it while running.
+        masks: A folder, for an indexed PNG of each frame's visible pixels.
+        refine: Make the masks finer, as `refine_masks` does. Unless told, only with `masks`.
         resume: Go on from that checkpoint, if there is one.
         force: Replace an output that was not made from this input.
         corrections: What a person knows to be true on certain frames.
@@ -155,6 +159,8 @@ def track_project(
     end: int | None = None,
     live: bool = False,
     output: AnyPath | None = None,
+    masks: AnyPath | None = None,
+    refine: bool | None = None,
     resume: bool = False,
     force: bool = False,
     corrections: Corrections = (),

@@ -26,8 +26,9 @@ from stillthere.tracking.planning import Need, Plan, whole_need
 from stillthere.tracking.project import Project
 from stillthere.tracking.recorder import Recorder
 from stillthere.tracking.recordings import Recordings, short_digest
+from stillthere.tracking.refining import refined
 from stillthere.tracking.writing import AddRows, Outputs, Watch, rows_as_they_come
-from stillthere.video import VideoWarning
+from stillthere.video import Video, VideoWarning
 
 NO_OUTPUTS = Outputs()
 _BESIDE_THE_SIGHTINGS = ("device", "zones", "scale")
@@ -84,6 +85,8 @@ class Run:
                 seen, solution = self._solved()
             meta |= {"models": self._recorder.revisions, "warnings": self._damage(solution)}
             result = result_of(seen, solution, meta, footage.known_size, footage.fps)
+            if outputs.refines and (video := self._lasting_video):
+                result = refined(result, video, footage.setup.refiner(), self._progress)
             outputs.write(result, footage.pictures, has_rows, self._progress)
         return result
 
@@ -95,6 +98,11 @@ class Run:
         with self._beside_the_project(recordings):
             self._meet_needs(current)
 
+    @property
+    def _lasting_video(self) -> Video | None:
+        video = self.footage.pictures
+        return video if video and video.digest() else None
+
     def _check(self, outputs: Outputs) -> None:
         if outputs.resume and outputs.file is None and self.project.path is None:
             raise InputError(
@@ -103,6 +111,13 @@ class Run:
             )
         if outputs.render and not (self.footage.pictures or self.footage.is_stream):
             raise InputError("--render has no video to draw on.\nGive the VIDEO too.")
+        wants_masks = outputs.masks or outputs.draw_masks or outputs.refine
+        if wants_masks and not self.footage.setup.is_pointed:
+            raise InputError(
+                "A detector's boxes come with no masks.\nPoint at objects with --box or --point."
+            )
+        if outputs.refine and not self._lasting_video:
+            raise InputError("--refine needs a video that can be read twice.\nRecord it first.")
         if self.footage.is_stream and not outputs.written_as.is_rows:
             raise InputError(
                 f"A stream's rows are written as they come, which {outputs.written_as.name} does "
@@ -156,7 +171,9 @@ class Run:
             from stillthere.drawing.rendering import live_recorder
 
             places = {"shelters": unfinished.shelters, "zones": unfinished.zones}
-            drawing = live_recorder(outputs.render, pixel_aspect=stream.pixel_aspect, **places)
+            drawing = live_recorder(
+                outputs.render, pixel_aspect=stream.pixel_aspect, masks=outputs.draw_masks, **places
+            )
             self._watchers.append(stack.enter_context(drawing))
         if stream and outputs.resume and outputs.file and outputs.file.exists():
             self._take_up_rows(outputs)

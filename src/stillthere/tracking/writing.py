@@ -17,7 +17,7 @@ from stillthere.core.rows import TrackedFrame
 from stillthere.formats.claims import Origin, apart_from_outer_claims, claim
 from stillthere.formats.meta import meta_path, read_meta
 from stillthere.formats.rows import RecordWriter, row_columns, row_to_record
-from stillthere.results.exports import Format, choose_format
+from stillthere.results.exports import Format, choose_export, choose_format
 from stillthere.results.result import Result
 from stillthere.video import Video
 from stillthere.video.writer import encoding_for
@@ -35,17 +35,25 @@ class Outputs:
     sightings: AnyPath | None = None
     resume: bool = False
     force: bool = False
+    masks: AnyPath | None = None
+    """A folder."""
+    draw_masks: bool = False
+    refine: bool | None = None
+    """Whether the masks get a closer look. Unless told, they do if they are written as images."""
 
     def __post_init__(self) -> None:
-        for path in (self.output, *self.others):
+        for path in (self.output, *self.others, self.masks):
             if not isinstance(path, str | os.PathLike | None):
                 raise InputError(f"{path!r} is not a file's name.\nGive a path to write to.")
 
     def check(self, inputs: list[Any]) -> None:
         """Refuse names that would replace an input, or that do not go with their contents."""
-        check_outputs(
-            [own for own in (self.output, *self.others) if own and is_file_name(own)], inputs
-        )
+        files = [own for own in (self.output, *self.others) if own and is_file_name(own)]
+        check_outputs(files, inputs, [self.masks] if self.masks else [])
+        if self.masks:
+            choose_export(self.masks, "masks")
+        if self.draw_masks and not self.render:
+            raise InputError("--draw-masks has nothing to draw on.\nAdd --render FILE.")
         choose_format(self.output, self.format)
         if self.holders_file and not choose_format(self.holders_file).is_rows:
             raise InputError(f"{self.holders_file} cannot hold holders.\nUse .csv or .jsonl.")
@@ -55,6 +63,10 @@ class Outputs:
     @property
     def others(self) -> tuple[AnyPath | None, ...]:
         return self.render, self.holders_file, self.sightings
+
+    @property
+    def refines(self) -> bool:
+        return bool(self.masks) if self.refine is None else self.refine
 
     @property
     def file(self) -> Path | None:
@@ -79,6 +91,7 @@ class Outputs:
                 [self.output, *self.others],
                 origin,
                 inputs=inputs,
+                folders=[self.masks],
                 force=self.force,
                 own=[self.file] if goes_on else [],
             ),
@@ -97,10 +110,12 @@ class Outputs:
             result.save_holders(self.holders_file)
         if self.sightings:
             result.save_sightings(self.sightings)
+        if self.masks:
+            result.export(self.masks, "masks", progress=progress)
         if self.render and video:
             from stillthere.drawing.rendering import render
 
-            render(result, video, self.render, progress=progress)
+            render(result, video, self.render, masks=self.draw_masks, progress=progress)
 
     def _has_rows_of(self, source: object) -> bool:
         if self.file is None or not self.file.exists():

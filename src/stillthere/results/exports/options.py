@@ -93,8 +93,8 @@ class Options:
 def require_masks(result: Result) -> None:
     if not result.has_masks:
         raise InputError(
-            "This result has no masks.\nTrack the video again with --box or --point, and keep "
-            "the .masks.gz and the .meta.json beside the rows."
+            "This result has no masks.\nTrack again with --box or --point (for a project, first "
+            "delete its .sightings folder), and keep the .masks.gz and .meta.json beside the rows."
         )
 
 

@@ -13,7 +13,12 @@ from stillthere.core.installation import require_torch_extra
 from stillthere.pretrained.runtime import Session, pick_device
 from stillthere.pretrained.weights import Weights
 from stillthere.sources.pixels.sam.converting import converted
-from stillthere.sources.pixels.sam.shapes import GRAPHS, PROMPT_SIDE, UNSTEADY_GRAPHS
+from stillthere.sources.pixels.sam.shapes import (
+    GRAPHS,
+    PROMPT_SIDE,
+    REFINING_GRAPHS,
+    UNSTEADY_GRAPHS,
+)
 
 
 class Engine(Protocol):
@@ -34,25 +39,27 @@ def open_engine(weights: Weights, device: str) -> Engine:
 
 class OnnxEngine:
     def __init__(self, weights: Weights) -> None:
-        folder = converted(weights)
+        self._folder = converted(weights)
+        graphs = ((name, side) for side, names in GRAPHS.items() for name in names)
+        self._sessions = {key: self._open(*key) for key in graphs if key not in REFINING_GRAPHS}
+
+    def _open(self, name: str, side: int) -> Session:
         try:
-            self._sessions = {
-                (name, side): Session(
-                    str(folder / f"{name}-{side}.onnx"),
-                    shares_cores=name not in UNSTEADY_GRAPHS,
-                    is_rare=side == PROMPT_SIDE,
-                )
-                for side, names in GRAPHS.items()
-                for name in names
-            }
+            return Session(
+                str(self._folder / f"{name}-{side}.onnx"),
+                shares_cores=name not in UNSTEADY_GRAPHS,
+                is_rare=side == PROMPT_SIDE,
+            )
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(
-                f"the converted model in {folder} cannot be read: {error}\n"
+                f"the converted model in {self._folder} cannot be read: {error}\n"
                 "Delete that folder, and it will be made again."
             ) from error
 
     def run(self, graph: str, side: int, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         feed = {f"input{index}": value for index, value in enumerate(inputs)}
+        if (graph, side) not in self._sessions:
+            self._sessions[graph, side] = self._open(graph, side)
         return self._sessions[graph, side].run(feed)
 
     def run_batch(

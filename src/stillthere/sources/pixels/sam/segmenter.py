@@ -84,13 +84,14 @@ class Segmenter:
         inputs = *view.features, points, np.array(labels, np.int32)
         return _proposals(view, self._engine.run("click", view.side, *inputs))
 
-    def recall(self, view: View, memories: Sequence[Memory]) -> list[Proposal]:
+    def recall(
+        self, view: View, memories: Sequence[Memory], speck_share: float = SPECK_SHARE
+    ) -> list[Proposal]:
         """Find the remembered object. The prompted memory comes first, and the newest last."""
         features = np.stack([memory.features for memory in memories])
         pointers = np.stack([memory.pointer for memory in memories])
-        return _proposals(
-            view, self._engine.run("recall", view.side, *view.features, features, pointers)
-        )
+        outputs = self._engine.run("recall", view.side, *view.features, features, pointers)
+        return _proposals(view, outputs, speck_share)
 
     def remember(self, view: View, mask: Mask, pointer: Pixels) -> Memory:
         inside = mask.within(view.window, (view.side, view.side))
@@ -111,7 +112,9 @@ def _in_view(view: View, points: Pixels) -> Pixels:
     return local.astype(np.float32)
 
 
-def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
+def _proposals(
+    view: View, outputs: list[Pixels], speck_share: float = SPECK_SHARE
+) -> list[Proposal]:
     """The masks that are not empty, best first."""
     logits, qualities, pointers, presence = outputs
     return [
@@ -123,7 +126,7 @@ def _proposals(view: View, outputs: list[Pixels]) -> list[Proposal]:
             _stability(logits[index]),
         )
         for index in np.argsort(-qualities)
-        if (mask := _mask_of(logits[index], view.window))
+        if (mask := _mask_of(logits[index], view.window, speck_share))
     ]
 
 
@@ -131,12 +134,12 @@ def _stability(logits: Pixels) -> float:
     return int((logits > 1).sum()) / max(int((logits > -1).sum()), 1)
 
 
-def _mask_of(logits: Pixels, window: Box) -> Mask | None:
+def _mask_of(logits: Pixels, window: Box, speck_share: float) -> Mask | None:
     count, labels, stats, _ = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8))
     if count < 2:
         return None
     areas = stats[:, cv2.CC_STAT_AREA]
-    specks = areas < SPECK_SHARE * areas[1:].max()
+    specks = areas < speck_share * areas[1:].max()
     specks[0] = False
     logits = np.where(specks[labels], np.float32(-1), logits)
     size = int(window.width), int(window.height)

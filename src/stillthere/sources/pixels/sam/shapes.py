@@ -1,6 +1,6 @@
 """The fixed shapes of the graphs."""
 
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 """Part of the cache key: raise it whenever a graph changes."""
 
 WEIGHT_PREFIX = "sam."
@@ -18,12 +18,15 @@ FOLLOW_SIDE = 224
 """Crops are resized to this. At 224 the encoder's 14-token windows need no padding."""
 
 PROMPT_SIDE = 448
-"""Prompts are rare and decide what an object is, so they get more pixels."""
+"""Prompts are rare and decide what an object is, so they get more pixels. So does refining."""
 
 GRAPHS = {
     FOLLOW_SIDE: ("encode", "segment", "remember", "recall"),
-    PROMPT_SIDE: ("encode", "segment", "click"),
+    PROMPT_SIDE: ("encode", "segment", "click", "remember", "recall"),
 }
+
+REFINING_GRAPHS = (("remember", PROMPT_SIDE), ("recall", PROMPT_SIDE))
+"""Tracking never runs them, so they are not loaded until they are needed."""
 
 UNSTEADY_GRAPHS = ("recall",)
 """Their last digits depend on the number of threads."""
