@@ -95,6 +95,24 @@ def test_a_folder_may_hold_images_of_any_sizes(taught, tmp_path):
     assert [(i["file_name"], i["width"]) for i in images] == [("a.png", 192), ("b.png", 384)]
 
 
+def test_coco_has_the_folders_own_names_and_replaces_only_its_own(taught, tmp_path):
+    for name in ("000001.png", "000002.png"):
+        cv2.imwrite(str(tmp_path / name), draw())
+    command = "detect", tmp_path, "--detector", taught.path, "-o", tmp_path / "found.json"
+    (tmp_path / "found.json").write_text("mine")
+    assert "--force" in run(*command).err
+    assert (run(*command, "--force").code, run(*command).code) == (0, 0)
+    images = json.loads((tmp_path / "found.json").read_text())["images"]
+    assert [image["file_name"] for image in images] == ["000001.png", "000002.png"]
+
+
+def test_teach_and_adapt_keep_a_file_that_is_not_theirs(taught, tmp_path):
+    (mine := tmp_path / "mine.safetensors").write_text("mine")
+    assert "--force" in run("teach", taught.video, "--box", "a=9,9,40,40", "-o", mine).err
+    assert "--force" in run("adapt", taught.path, taught.video, "-o", mine).err
+    assert mine.read_text() == "mine"
+
+
 def test_detecting_needs_no_pytorch(taught):
     code = "import stillthere, sys; stillthere.detect(*sys.argv[1:]); exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code, taught.video, taught.path], check=True)

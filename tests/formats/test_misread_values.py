@@ -1,7 +1,10 @@
 """Values that could be taken for others are read rightly, or refused with their cause."""
 
 import json
+import os
 import random
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -122,6 +125,9 @@ def test_a_spoiled_result_is_refused_by_line(write, rows, cause):
             r"All the boxes .* outside the picture \(8x8",
         ),
         ([HEADER, "n,px,px,px,px,-", *steady([0])], {}, "line 2: .* row of units"),
+        ([HEADER, ",,,,,%", *steady([0])], {}, "line 2: .* row of units"),
+        ([HEADER, *steady([0, "#DIV/0!"])], {}, "line 3: frame is '#DIV/0!'"),
+        (["#REF!,-1,5,5,9,9", "2,-1,5,5,9,9"], {}, "line 1: frame is '#REF!'"),
         ([HEADER, "[px]", *steady([0])], {}, "line 2: .* row of units"),
         ([HEADER, *steady([0]), HEADER, *steady([0])], {}, "line 3: the header stands here again"),
         ([f"{HEADER},label", *steady([0], '1,"a'), *steady([1], "1,a")], {}, "line 2: a quote"),
@@ -207,6 +213,19 @@ def test_empty_stretches_are_not_gone_through(write, live):
     result = follow(write(HEADER, *steady(frames)), live=live, fps=5)
     assert [row.frame for row in result.rows() if row.state == "visible"] == frames
     assert len(result.frames) < 300
+
+
+def test_hindsight_has_rows_for_an_id_throughout_its_absence(write):
+    result = follow(write(f"{HEADER},id", *steady([0, 1, 2, 150, 151], "0.9,5")), fps=2)
+    assert [row.frame for row in result.rows()] == list(range(152))
+
+
+def test_the_story_is_in_utf_8_whatever_the_console_says(write):
+    path = write(f"{HEADER},id", *steady(range(3), "0.9,Zoë猫"))
+    command = [sys.executable, "-m", "stillthere", "track", "--detections", path, "--fps", "9"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    told = subprocess.check_output(command, env=environment, cwd=path.parent)
+    assert "Zoë猫" in told.decode("utf-8")
 
 
 def test_a_shelter_keeps_its_rows_through_an_empty_stretch(write):

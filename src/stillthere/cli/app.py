@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -48,6 +49,9 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run the command. It always ends in `SystemExit`."""
     # A polite kill then unwinds as Ctrl-C does, which removes half-written files.
     previous_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings(), explaining_opencv():
             warnings.showwarning = _show_warning

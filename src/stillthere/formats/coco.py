@@ -55,7 +55,8 @@ class _Survey:
         elif key == "info" and isinstance(item, dict):
             self.info = item
         elif key == "categories":
-            self.labels[str(item["id"])] = str(item["name"])
+            kind = id_text(str(item["id"]))
+            self.labels[kind] = str(item.get("name") or kind).strip()
         elif key == "images":
             size = Size(int(item.get("width") or 0), int(item.get("height") or 0))
             known = self.sizes.setdefault(size, size) if min(size) > 0 else None

@@ -21,6 +21,7 @@ from stillthere.formats.text_files import Opener
 SEPARATORS = ",;\t| "
 OPENING_LINES = 1000
 """Within which the table has to begin."""
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/?[AV]|#{3,}")
 MEND = "Mend that line or remove it."
 
 Cells = list[str]
@@ -87,7 +88,7 @@ class Table:
                     if spanned > 1 and self._has_swallowed_a_row(raw):
                         raise self.error(line, "a quote is opened and not closed")
                     cells = [cell.strip() for cell in raw]
-                    if any(cells) and not (cells[0][:1] in ("#", "\x1a") and self._is_aside(cells)):
+                    if any(cells) and not (cells[0][:1] in "#`\x1a" and self._is_aside(cells)):
                         yield line, cells
             except csv.Error as error:
                 raise self.error(self.start + before + 1, str(error)) from error
@@ -97,8 +98,8 @@ class Table:
         if not math.isfinite(value):
             if is_ambiguous(cell):
                 raise self._ambiguity(line, cell)
-            first, cells = next(self.uneven_rows())
-            self._check_is_a_row(line, cells if line == first else [cell])
+            cells = next(own for at, own in self.uneven_rows() if at >= line) if self.header else []
+            self._check_is_a_row(line, cells)
             raise self.error(line, f"{name} is {cell!r}, which is not a finite number")
         return value
 
@@ -138,7 +139,7 @@ class Table:
     def _check_is_a_row(self, line: int, cells: Cells) -> None:
         if not self.header or self.is_ragged or any(map(is_numeral, cells)):
             return
-        if any(cells) and {name for name in _names(cells) if name} <= set(self.header):
+        if len(cells) > 1 and _names(cells)[: self.width] == self.header:
             mend = "If two tables were joined, give each a file. Otherwise remove that line."
             raise self.error(line, "the header stands here again", mend)
         if line == next(self.uneven_rows())[0]:
@@ -146,7 +147,11 @@ class Table:
             raise self.error(line, cause, "Remove it. Boxes are in pixels, and times in seconds.")
 
     def _is_aside(self, cells: Cells) -> bool:
-        """A comment, unless it is a row whose first cell is a name such as #3."""
+        """A comment or a code fence, but no row that begins with #DIV/0! or a name such as #3."""
+        if not cells[0].startswith("#"):
+            return cells[0].startswith(("```", "\x1a"))
+        if _SPREADSHEET_ERROR.fullmatch(cells[0]) and any(cells[1:]):
+            return False
         is_name = self.header and self.numeric is not None and 0 not in self.numeric
         return self.is_ragged or not (is_name and len(cells) >= self.width and _is_data(cells))
 
@@ -223,7 +228,8 @@ def _without_known_header(table: Table, lines: list[str]) -> Table:
 
 def _data_separator(text: str) -> str | None:
     """The one that splits this line into numbers. Commas come last, as they may mark decimals."""
-    for separator in () if text.lstrip().startswith("#") else "\t;| ,":
+    is_comment = text.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(text)
+    for separator in () if is_comment else "\t;| ,":
         # Spaces beside commas are padding, not separators.
         bare = re.sub(r"\s*,\s*", ",", text) if separator in "\t " else text
         if separator in bare and _is_data(_split(bare, separator)):

@@ -33,6 +33,8 @@ class Setup(ABC):
     """Whether a second look, backwards from a reveal, can find what the first one missed."""
     is_live: bool = False
     """Set before `open`. Then what it gives for a frame may not depend on a later one."""
+    is_corrected: bool = False
+    """Set before `open`. Then a person may have spoken of any frame."""
     files: Sequence[Path] = ()
     """What it reads, beside the video."""
     digests: Sequence[str | None] = ()

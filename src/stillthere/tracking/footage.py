@@ -33,6 +33,7 @@ class Footage:
         self.setup: Setup = setup_for(project.settings)
         self.is_stream = is_stream(project.video)
         self.setup.is_live = project.live or self.is_stream
+        self.setup.is_corrected = bool(project.corrections)
         self.stream: Stream | None = None
         self.video: Video | None = None
         self.pictures: Video | None = None

@@ -110,7 +110,7 @@ def read_project(path: AnyPath) -> Project:
 def parse_document(content: bytes, path: Path) -> dict[str, Any]:
     """One that is written by hand needs no stamp, and its keys may be in any case."""
     try:
-        document = json.loads(content, object_pairs_hook=_lower_keys)
+        document = json.loads(content, object_pairs_hook=_lower_keys, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}).\nMend it, or move it away.") from error
     if isinstance(document, dict) and document.keys() & {"objects", "settings"}:
@@ -180,6 +180,12 @@ def _relative(file: AnyPath, project: Path) -> str:
     with suppress(ValueError):  # On Windows, another drive has no relative path.
         place = Path(os.path.relpath(place, project.resolve().parent))
     return place.as_posix()
+
+
+def _number(text: str) -> float:
+    """Programs that know only floats write frame 3 as 3.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

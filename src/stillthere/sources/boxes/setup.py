@@ -85,6 +85,7 @@ class BoxSetup(Setup):
             self._check_start(video, numbering.count)
             return video
         lasts = has_shelters or own.count is not None or not own.sparse
+        lasts |= self.is_corrected or own.model != "belief"
         stretches = frames.stretches(lasts, reaches_back=lasts and not self.is_live)
         return BlankVideo(clock, size or UNBOUNDED, stretches)
 

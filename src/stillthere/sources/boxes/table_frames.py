@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stillthere.core.box_arrays import Flags, Ints
 from stillthere.core.boxes import Size
 from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame
@@ -40,6 +41,7 @@ class TableFrames:
         assert isinstance(entries, Entries)
         self._entries, self.clock, self.frame_count = entries, clock, table.frame_count
         self._frames = np.frombuffer(entries.records.frames, np.intc)
+        self._is_live = is_live
         self._scores = score_reader(entries, name, own.score_scale)
         self._factors = pixel_factors(entries, name, None if own.size else table.size, size)
         count, anonymous, used = 0, 0, np.zeros(len(entries.texts), bool)
@@ -88,6 +90,8 @@ class TableFrames:
             return [range(end)]
         lead, aftermath = int(LEAD_S * fps) + 1, end if lasts else int(AFTERMATH_S * fps) + 1
         breaks = np.flatnonzero(np.diff(frames) > lead + aftermath)
+        if len(breaks) and self.has_ids and not self._is_live:
+            breaks = breaks[~self._is_spanned(frames[breaks])]
         firsts = [*frames[:1].tolist(), *frames[breaks + 1].tolist()]
         finals = [*frames[breaks].tolist(), *frames[-1:].tolist()]
         found = [
@@ -98,6 +102,19 @@ class TableFrames:
         ]
         reached = found[-1].stop if found else 0
         return [*found, range(reached if end - reached < aftermath else end - 1, end)]
+
+    def _is_spanned(self, frames: Ints) -> Flags:
+        """Whether some id is seen both up to each of these frames and after it."""
+        firsts: dict[int, int] = {}
+        lasts: dict[int, int] = {}
+        for block in measured_blocks(self._entries):
+            for key, frame in zip(block["id"].tolist(), block["frame"].tolist(), strict=True):
+                firsts.setdefault(key, frame)
+                lasts[key] = frame
+        begun, ended = (
+            np.sort(list(own.values())).searchsorted(frames, "right") for own in (firsts, lasts)
+        )
+        return begun > ended
 
 
 class BlankVideo(Video):
