@@ -135,11 +135,12 @@ def test_padded_numbers_with_no_zero_are_said_to_be_in_doubt(tmp_path):
     assert frames_in(labels, first=0) == [1, 2]
 
 
-@pytest.mark.parametrize("missing", [None, 1, 4])
-def test_teaching_counts_ultralytics_files_from_one(tmp_path, missing):
+@pytest.mark.filterwarnings("ignore:.*vid_stride=3")
+@pytest.mark.parametrize(("missing", "length"), [(None, 10), (None, 30), (1, 10), (4, 30)])
+def test_teaching_counts_ultralytics_files_from_one(tmp_path, missing, length):
     numbers = [n for n in range(1, 11) if n != missing]
     labels = yolo(tmp_path, [f"base_{n}" for n in numbers])
-    examples = read_examples(video_of(tmp_path / "base.mp4", 10), None, labels)
+    examples = read_examples(video_of(tmp_path / "base.mp4", length), None, labels)
     assert [round(each.load().mean() / 20) for each in examples] == [n - 1 for n in numbers]
 
 

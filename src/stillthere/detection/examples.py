@@ -84,7 +84,8 @@ def labelled_examples(
     if not path.exists():
         raise InputError(f"{path} does not exist.\nName a COCO or CVAT file, or a YOLO folder.")
     if isinstance(images, Video):
-        numbering = replace(Numbering.of(images, first_frame, stride), count=images.count())
+        numbering = Numbering.of(images, first_frame, stride)
+        numbering = replace(numbering, count=images.count(), may_stop_early=True)
         return _on_video(path, read_boxes(path, None, images.size, numbering), images)
     # YOLO's data sets keep their training part apart.
     parts = (path / "labels" / "train", path / "train" / "labels", path / "obj_train_data")

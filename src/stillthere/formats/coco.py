@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
@@ -22,6 +23,7 @@ from stillthere.formats.box_table import (
 )
 from stillthere.formats.frame_numbers import Numbering, several_videos, stem_of
 from stillthere.formats.json_lists import json_parts
+from stillthere.formats.pictures import ImageList, Pictures
 from stillthere.formats.text_files import Opener, opener
 from stillthere.formats.versions import stamp
 
@@ -38,10 +40,9 @@ class _Survey:
     info: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     ids: list[Any] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)
+    images: ImageList = field(default_factory=ImageList)
+    numbers: array[int] = field(default_factory=lambda: array("q"))
     videos: set[Any] = field(default_factory=set)
-    sizes: dict[Size, Size] = field(default_factory=dict)
     annotated: set[Any] = field(default_factory=set)
 
     def take(self, key: str | None, item: Any) -> None:
@@ -59,9 +60,8 @@ class _Survey:
             self.labels[kind] = str(item.get("name") or kind).strip()
         elif key == "images":
             size = Size(int(item.get("width") or 0), int(item.get("height") or 0))
-            known = self.sizes.setdefault(size, size) if min(size) > 0 else None
             self.ids.append(item["id"])
-            self.pictures.append(Picture(str(item.get("file_name") or item["id"]), known))
+            self.images.add(str(item.get("file_name") or item["id"]), size)
             self.videos.update([item["video_id"]] if "video_id" in item else [])
             if (number := item.get("frame_id", item.get("frame_index"))) is not None:
                 self.numbers.append(int(number))
@@ -86,7 +86,7 @@ def read_coco(path: Path, numbering: Numbering) -> BoxTable:
         raise InputError(f"{path}: {_cause(error)}.\nMend its images and categories.") from error
     boxes = Collector(path, "annotation {}".format)
     called = _collect(path, open, boxes, frames, survey.labels)
-    entries, sizes = boxes.entries(), {picture.size for picture in pictures.values()}
+    entries = boxes.entries()
     keys = {number: key for number, key in boxes.names.items() if key in called}
     keys |= {int(key): key for key in called.keys() - boxes.names.values()}
     # Some tools put the class there, and a name that two objects share would make them one.
@@ -97,7 +97,7 @@ def read_coco(path: Path, numbering: Numbering) -> BoxTable:
     return BoxTable(
         entries,
         boxes.frame_count(max(pictures, default=-1) + 1),
-        size=sizes.pop() if len(sizes) == 1 else None,
+        size=pictures.size,
         fps=fps or None,
         labels=tuple(survey.labels.values()),
         names=names,
@@ -112,26 +112,26 @@ def _cause(error: Exception) -> str:
 
 def _frames(
     path: Path, survey: _Survey, numbering: Numbering
-) -> tuple[dict[Any, int | None], dict[int, Picture]]:
+) -> tuple[dict[Any, int | None], Pictures]:
     """Each image id's frame, and the frames' pictures."""
     if len(survey.videos) > 1 and numbering.is_one_video:
         raise several_videos(path, "it has more than one video_id")
     if not survey.ids:
-        ids = list(survey.annotated)
+        ids, unlisted = list(survey.annotated), Pictures(survey.images, [])
         if all(isinstance(image, int) for image in ids):
             first = numbering.first_or(0 not in survey.annotated)
-            return {image: image - first for image in ids}, {}
+            return {image: image - first for image in ids}, unlisted
         stems = [stem_of(str(image)) for image in ids]
-        return dict(zip(ids, numbering.of_label_files(path, stems), strict=True)), {}
-    if len(set(survey.ids)) < len(survey.ids):
-        raise ValueError("two images have the same id")
+        return dict(zip(ids, numbering.of_label_files(path, stems), strict=True)), unlisted
     numbers = survey.numbers if len(survey.numbers) == len(survey.ids) else None
     # What is converted from MOT counts from 1.
     is_ours = stamp("coco", VERSION)["format"] == survey.info.get("format")
     first = int(min(survey.numbers, default=0) == 1 and not is_ours)
-    frames = numbering.of_images(path, [each.name for each in survey.pictures], numbers, first)
-    pictures = {f: own for f, own in zip(frames, survey.pictures, strict=True) if f is not None}
-    return dict(zip(survey.ids, frames, strict=True)), dict(sorted(pictures.items()))
+    frames = numbering.of_images(path, survey.images, numbers, first)
+    by_id = dict(zip(survey.ids, frames, strict=True))
+    if len(by_id) < len(frames):
+        raise ValueError("two images have the same id")
+    return by_id, Pictures(survey.images, frames)
 
 
 def _collect(

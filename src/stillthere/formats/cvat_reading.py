@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -23,12 +24,12 @@ from stillthere.formats.box_table import (
     MAX_FRAMES,
     BoxTable,
     Entry,
-    Picture,
     chosen_frames,
     state_from,
 )
 from stillthere.formats.cvat import EDGES
 from stillthere.formats.frame_numbers import Numbering
+from stillthere.formats.pictures import ImageList, Pictures
 from stillthere.formats.text_files import reading
 
 MAX_INTERPOLATED = 20_000_000
@@ -73,7 +74,8 @@ def _parts(path: Path, piped: bytes | None) -> Iterator[Element]:
 
 
 def _read(path: Path, parts: Callable[[], Iterator[Element]], numbering: Numbering) -> BoxTable:
-    meta, tracks, pictures, numbers = Element("meta"), [], [], []
+    meta, listed, numbers = Element("meta"), ImageList(), array("q")
+    tracks: list[_Track] = []
     for part in parts():
         if part.tag == "meta":
             meta = part
@@ -82,7 +84,7 @@ def _read(path: Path, parts: Callable[[], Iterator[Element]], numbering: Numberi
         elif part.tag == "image":
             own = Size(int(part.get("width", 0)), int(part.get("height", 0)))
             numbers.append(int(part.get("id", len(numbers))))
-            pictures.append(Picture(part.get("name", str(numbers[-1])), own if all(own) else None))
+            listed.add(part.get("name", str(numbers[-1])), own)
     if len(meta.findall("project/tasks/task")) > 1 and (tracks or numbering.is_one_video):
         raise InputError(f"{path} holds several tasks.\nExport each by itself.")
 
@@ -93,12 +95,12 @@ def _read(path: Path, parts: Callable[[], Iterator[Element]], numbering: Numberi
     def place(code: int) -> str:
         number, frame = divmod(code, MAX_FRAMES)
         if number >= len(tracks):
-            return f"image {pictures[number - len(tracks)].name}"
+            return f"image {listed[number - len(tracks)]}"
         return f"track {tracks[number].name or tracks[number].id}, frame {frame}"
 
     stepping = re.search(r"step\s*=\s*(\d+)", meta.findtext(".//frame_filter") or "")
     step, first = max(int(stepping[1]), 1) if stepping else 1, numbering.first_or(0)
-    frames = numbering.of_images(path, [own.name for own in pictures], numbers) if pictures else []
+    frames = numbering.of_images(path, listed, numbers) if listed else []
     boxes, count = Collector(path, place), 0
     keys, images = enumerate(_identities(tracks)), enumerate(frames, len(tracks))
     for part in parts():
@@ -116,18 +118,17 @@ def _read(path: Path, parts: Callable[[], Iterator[Element]], numbering: Numberi
                     code = number * MAX_FRAMES
                     boxes.add(code, _entry(shape, frame, shape.get("label"), place(code)))
 
-    named = {frame: own for frame, own in zip(frames, pictures, strict=True) if frame is not None}
-    sizes = {own.size for own in named.values()}
+    named = Pictures(listed, frames)
     size = Size(fact("original_size/width"), fact("original_size/height"))
     length = fact("stop_frame") + 1 - first if fact("stop_frame") else fact("size")
     entries = boxes.entries()
     return BoxTable(
         entries,
         boxes.frame_count(max(named) + 1 if named else length),
-        size=size if min(size) > 0 else sizes.pop() if len(sizes) == 1 else None,
+        size=size if min(size) > 0 else named.size,
         labels=tuple(name.text or "" for name in meta.findall("*/labels/label/name")),
         names=boxes.names,
-        pictures=dict(sorted(named.items())),
+        pictures=named,
         looked_at=chosen_frames(named),
     )
 

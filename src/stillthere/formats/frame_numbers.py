@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import Any
+
+import numpy as np
 
 from stillthere.core.errors import InputError
 from stillthere.core.ordering import natural_key
@@ -36,6 +38,8 @@ class Numbering:
     stride: int | None = None
     is_one_video: bool = True
     """False for pictures to learn from, which need no order."""
+    may_stop_early: bool = False
+    """True for labels to learn from, as people often label only a video's start."""
 
     @classmethod
     def of(cls, video: Any, first: int | None = None, stride: int | None = None) -> Numbering:
@@ -66,9 +70,9 @@ class Numbering:
         if (by_name := self._by_name(path, names, numbers is not None)) is not None:
             return by_name
         if numbers is not None:
-            for number, count in Counter(numbers).most_common(1):
-                if count > 1:
-                    raise several_videos(path, f"{count} images have the frame number {number}")
+            ordered = np.sort(numbers)
+            for number in ordered[1:][np.diff(ordered) == 0][:1]:
+                raise several_videos(path, f"two images have the frame number {number}")
             return [number - self.first_or(first) for number in numbers]
         series = _series(names)
         long = {lead: own for lead, own in series.items() if len(own) > 1}
@@ -129,16 +133,18 @@ class Numbering:
                 "If it looked at every frame, give --stride 1."
             )
             is_dense = 2 * len(numbers) > last and last >= 5
-            if is_dense and abs(self.count - step * last) < 3 * step:
+            if is_dense and abs(self.count - step * last) < 3 * step and not self.may_stop_early:
                 raise InputError(message)
             warnings.warn(message.replace("\n", " "), stacklevel=3)
         return 1
 
     def _by_name(self, path: object, names: Sequence[str], has_numbers: bool) -> Frames | None:
+        if not self.images or self.first is not None:
+            return None
         index = {stem_of(name): frame for frame, name in enumerate(self.images)}
         frames = [index.get(stem_of(name)) for name in names]
         found = [frame for frame in frames if frame is not None]
-        if not found or self.first is not None:
+        if not found:
             return None
         if len(set(found)) < len(found):
             raise several_videos(path, "two of its images have the same name")

@@ -122,4 +122,5 @@ def _row(table: Table, line: int, cells: Cells) -> Row:
         raise table.error(line, f"{key} is {cells[key]!r}, which is not from 0 to 1")
     is_skipped = cells.get("skipped", "").lower() in ("1", "1.0", "true")
     where = box, state, split_holders(cells["holder"])
-    return Row(frame, number("time"), cells["target"], *where, *shares.values(), (), is_skipped)
+    sureness = shares["confidence"], shares["visibility"]
+    return Row(frame, number("time"), cells["target"], *where, *sureness, is_skipped=is_skipped)
