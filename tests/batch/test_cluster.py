@@ -58,6 +58,23 @@ def test_a_video_that_kills_every_worker_fails_alone(cluster, tmp_path, monkeypa
     assert statuses() == {"good": "done", "fatal": "failed"}
 
 
+def test_workers_that_have_paused_for_memory_end_the_wait(cluster, tmp_path, monkeypatch):
+    def pause_above(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    batches.Night.begin(tmp_path, monkeypatch).list(a="ball")
+    monkeypatch.setattr("stillthere.batch.cluster.STANDSTILL_S", 0.5)
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        client.run(pause_above, 1e-9)
+        while not all(client.run(lambda dask_worker: dask_worker.status.name == "paused").values()):
+            pass
+        outcome = run("batch", "boxes.csv", "--scheduler", cluster.scheduler_address)
+        client.run(pause_above, 0.8)
+    assert outcome.code == 1 and "--memory-limit" in outcome.err
+    assert statuses() == {"a": "pending"}
+
+
 def test_no_scheduler_and_no_extra(tmp_path, monkeypatch):
     monkeypatch.setattr("stillthere.batch.cluster.CONNECT_TIMEOUT_S", 0.2)
     with socket.socket() as deaf:

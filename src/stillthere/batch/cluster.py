@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 LOG = logging.getLogger("stillthere")
 CONNECT_TIMEOUT_S = 10
+STANDSTILL_S = 20.0
 
 _ONE_JOB_A_PROCESS = threading.Lock()
 
@@ -64,6 +66,7 @@ class ClusterPool(Executor):
         """What such a job's future raises."""
         self._client = client
         self._executor = client.get_executor(pure=False)
+        self._moving_at = self._asked_at = time.monotonic()
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         if self._client.status != "running":
@@ -73,7 +76,9 @@ class ClusterPool(Executor):
 
     def size(self) -> int:
         """The workers at this moment: on a shared cluster they come and go."""
-        return len(self._threads())
+        count = len(self._threads())
+        self._refuse_a_standstill()
+        return count
 
     def warn_of_idleness(self) -> None:
         if not (threads := self._threads()):
@@ -84,6 +89,21 @@ class ClusterPool(Executor):
                 "To use every core, start the workers with --nworkers N --nthreads 1."
             )
 
+    def _refuse_a_standstill(self) -> None:
+        """Dask pauses a worker that is short of memory, and a loaded model never frees any."""
+        if time.monotonic() - self._asked_at < STANDSTILL_S / 4:
+            return
+        self._asked_at = time.monotonic()
+        workers = list(self._client.run(_paused_at, on_error="ignore").values())
+        if not workers or None in workers:
+            self._moving_at = self._asked_at
+        elif self._asked_at - self._moving_at > STANDSTILL_S:
+            raise StillthereError(
+                f"Every worker has paused for lack of memory, at a limit of "
+                f"{max(workers) / 1e6:.0f} MB.\n"
+                "Start them with --memory-limit 2GB or more, and run this again."
+            )
+
     def _threads(self) -> list[int]:
         if self._client.status != "running":
             raise CancelledError
@@ -91,6 +111,12 @@ class ClusterPool(Executor):
             return list(self._client.nthreads().values())
         except OSError:
             raise CancelledError from None
+
+
+def _paused_at(dask_worker: Any) -> int | None:
+    """Its limit in bytes, if it has paused and has no job left to finish."""
+    is_stuck = dask_worker.status.name == "paused" and not dask_worker.state.executing_count
+    return int(dask_worker.memory_manager.memory_limit or 0) if is_stuck else None
 
 
 def _stillthere(call: Callable[[], Result]) -> Result:
