@@ -50,6 +50,28 @@ def test_a_second_look_finds_the_frames_on_which_the_target_was_overlooked(tmp_p
     assert all(again[n].revisited[0].box.iou(game.truth[n].box) > 0.7 for n in missed)
 
 
+def test_a_persons_box_on_a_hidden_ball_does_not_make_its_screen_the_ball():
+    game = behind_screen()
+    hidden = [n for n, true in enumerate(game.truth) if true.visibility == 0]
+    tracker, rows = stillthere.Tracker({"ball": game.first_box}, fps=game.fps), []
+    for n, image in zip(range(hidden[-1] + 8), game.images(), strict=False):
+        if n == hidden[len(hidden) // 2]:
+            tracker.correct("ball", box=game.truth[n].box)
+        rows.append(tracker.update(image)["ball"])
+    assert all(rows[n].state.is_hidden for n in hidden)
+    assert rows[-1].state is State.VISIBLE and rows[-1].box.iou(game.truth[len(rows) - 1].box) > 0.5
+
+
+def test_not_this_one_lets_go_of_what_was_followed():
+    game = behind_screen()
+    tracker, rows = stillthere.Tracker({"ball": game.first_box}, fps=game.fps), []
+    for n, image in zip(range(8), game.images(), strict=False):
+        if n == 3:
+            tracker.correct("ball", not_this=True)
+        rows.append(tracker.update(image)["ball"])
+    assert [row.state is State.VISIBLE for row in rows] == [True] * 3 + [False] * 5
+
+
 @pytest.mark.skipif(not RELEASED.exists(), reason="the released files are not beside the checkout")
 def test_a_tracker_saved_by_version_1_goes_on_and_finds_its_ball_again(tmp_path):
     stillthere.Tracker.load(RELEASED / "tracker-at-60.npz").save(tmp_path / "migrated.npz")

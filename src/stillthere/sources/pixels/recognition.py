@@ -5,22 +5,16 @@ from __future__ import annotations
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.sources.pixels.identity import Identity
-from stillthere.sources.pixels.matching import judge
+from stillthere.sources.pixels.matching import SURE_ODDS, judge
 from stillthere.sources.pixels.moment import Moment
 from stillthere.sources.pixels.prompts import Selector
 
-LEAST_ODDS = 0.0
-
 
 def is_in_view(moment: Moment, identity: Identity, box: Box) -> bool:
-    return odds_in_view(moment, identity, box) > LEAST_ODDS
-
-
-def odds_in_view(moment: Moment, identity: Identity, box: Box) -> float:
     """The person's word stands in for having followed it there."""
     try:
         proposal = Selector(moment).choices(box.clipped(moment.size), ())[0]
     except InputError:
-        return -float("inf")
+        return False
     view = moment.view_of(proposal.mask.box)
-    return judge(moment, view, proposal, identity, box.area, continuity=1.0).odds
+    return judge(moment, view, proposal, identity, box.area, continuity=1.0).odds > SURE_ODDS
