@@ -168,6 +168,8 @@ def shape(frame, outside=0, occluded=0, x=10):
 def test_what_cvat_calls_occluded_is_hidden(write):
     path = cvat(write, [f'<track id="0" label="a">{shape(0)}{shape(1, occluded=1)}</track>'])
     assert [entry.state for entry in read_boxes(path).entries] == [None, State.OCCLUDED]
+    with pytest.warns(UserWarning, match="occluded or hidden on every frame"):
+        follow(cvat(write, [f'<track id="0">{shape(0, occluded=1)}{shape(1, occluded=1)}</track>']))
 
 
 @pytest.mark.parametrize("others", [0, 1])

@@ -35,6 +35,21 @@ def measured_blocks(entries: Entries) -> Iterator[Block]:
     return (block for block in map(measured, entries.records.blocks()) if len(block))
 
 
+def warn_of_unseen(entries: Entries, name: object) -> None:
+    """An object whose every box is marked as hidden gets no rows."""
+    seen, hidden = set[int](), set[int]()
+    for block in entries.records.blocks():
+        is_hidden = _IS_HIDDEN[block["state"]]
+        hidden.update(block["id"][is_hidden].tolist())
+        seen.update(block["id"][~is_hidden].tolist())
+    if count := len(hidden - seen):
+        warnings.warn(
+            f"{name}: {count} of its objects are marked as occluded or hidden on every frame, "
+            "and are left out. Mark each as in view on at least one.",
+            stacklevel=2,
+        )
+
+
 def score_reader(entries: Entries, name: object, scale: str | None) -> Callable[[Floats], Floats]:
     """What turns the file's scores into probabilities. Their scale is never guessed."""
     if scale is not None:

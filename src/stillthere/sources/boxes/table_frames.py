@@ -15,7 +15,13 @@ from stillthere.core.frames import Frame
 from stillthere.formats.box_records import Entries
 from stillthere.formats.box_table import BoxTable
 from stillthere.formats.claims import digest_of
-from stillthere.sources.boxes.checks import measured, measured_blocks, pixel_factors, score_reader
+from stillthere.sources.boxes.checks import (
+    measured,
+    measured_blocks,
+    pixel_factors,
+    score_reader,
+    warn_of_unseen,
+)
 from stillthere.sources.boxes.timing import Clock, Stride
 from stillthere.sources.settings import Settings
 from stillthere.video.base import Frames, Video
@@ -44,6 +50,7 @@ class TableFrames:
         self._is_live = is_live
         self._scores = score_reader(entries, name, own.score_scale)
         self._factors = pixel_factors(entries, name, None if own.size else table.size, size)
+        warn_of_unseen(entries, name)
         count, anonymous, used = 0, 0, np.zeros(len(entries.texts), bool)
         for block in measured_blocks(entries):
             count, anonymous = count + len(block), anonymous + int((block["id"] < 0).sum())
