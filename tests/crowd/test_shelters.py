@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from support.boxes import FPS, SIZE, course, detect, follow, target_at
+from support.boxes import FPS, MODES, SIZE, course, detect, follow, ids_of, shared, target_at
 
 import stillthere
 
 NEST = (280, 180, 400, 300)
 TUNNEL = (200, 200, 440, 280)
-MODES = pytest.mark.parametrize("live", [True, False], ids=["live", "hindsight"])
 
 
 def two_mice(second_size=(30, 24)):
@@ -46,9 +45,17 @@ def test_where_nothing_tells_them_apart_the_confidence_is_low(tmp_path, live):
     assert all(row.confidence > 0.9 for row in result.frames[200].rows)
     for frame in (265, 315):
         assert all(0.35 < row.confidence < 0.6 for row in result.frames[frame].rows)
-    assert any(seen.might_be for frame in result.sightings.frames for seen in frame.sightings) or (
-        not live
-    )
+
+
+def test_a_mix_up_in_the_nest_is_told_to_any_reasoner():
+    tracker, mix_ups = stillthere.BoxTracker(FPS, SIZE, shelters={"nest": NEST}), []
+    for found in detect(270, two_mice(), hidden_by=[NEST]):
+        tracker.update(list(found.values()))
+        mix_ups += [
+            (seen.id, *other) for seen in tracker.sightings.sightings for other in seen.might_be
+        ]
+    ((one, other, chance),) = mix_ups
+    assert ({one, other}, chance) == ({1, 2}, pytest.approx(0.5, abs=0.1))
 
 
 @MODES
@@ -96,3 +103,46 @@ def test_a_passer_by_who_is_missed_now_and_then_stays_out(tmp_path, live):
     passer = target_at(result, 100, mice["second"](100))
     assert "nest" not in result.time_in_holders()[passer]
     assert len(result.targets) == 2
+
+
+@MODES
+@pytest.mark.parametrize(("fps", "after_s"), [(5, 0.4), (15, 0.2), (30, 0.8)])
+def test_one_that_has_only_just_gone_in_is_not_the_one_that_comes_out(tmp_path, live, fps, after_s):
+    def keys(*timed):
+        return [(seconds * fps, x, y) for seconds, x, y in timed]
+
+    mice = {
+        "rested": course(
+            30, 24, *keys((0, 200, 215), (2, 310, 215), (8 + after_s, 310, 215), (11, 170, 215))
+        ),
+        "late": course(30, 24, *keys((4, 520, 265), (9, 360, 265))),
+    }
+    frames = detect(11 * fps, mice, hidden_by=[NEST], lost_at=1)
+    result = follow(tmp_path, frames, live=live, fps=fps, shelters={"nest": NEST})
+    (rested,), (late,) = (ids_of(result, frames, name)[0] for name in mice)
+    assert result.frames[-1][rested].state == "visible"
+    assert result.frames[-1][late].holders == ("nest",)
+
+
+@MODES
+def test_the_drawn_mice_keep_their_names_through_the_nest(tmp_path, live):
+    nest, frames = stillthere.Box(200, 130, 300, 230), [{} for _ in range(120)]
+    for line in shared("drawn/two-mice.csv").read_text().splitlines()[1:]:
+        frame, name, *edges = line.split(",")
+        if (box := stillthere.Box(*map(float, edges))).share_within(nest) < 1:
+            frames[int(frame)][name] = box
+    result = follow(tmp_path, frames, live=live, fps=5, size=(480, 360), shelters={"nest": nest})
+    assert [ids_of(result, frames, name) for name in "ab"] == [({"1"}, 0), ({"2"}, 0)]
+    for name, target in ("a1", "b2"):
+        inside = [row.frame for row in result.rows(target) if row.holders == ("nest",)]
+        assert inside == [frame for frame, found in enumerate(frames) if name not in found]
+
+
+@MODES
+@pytest.mark.parametrize("count", [None, 1])
+def test_a_stay_of_minutes_is_one_stay(tmp_path, live, count):
+    mouse = course(30, 24, (0, 200, 240), (10, 330, 240), (600, 330, 240), (610, 200, 240))
+    frames = detect(610, {"mouse": mouse}, hidden_by=[NEST])
+    result = follow(tmp_path, frames, live=live, fps=5, count=count, shelters={"nest": NEST})
+    assert ids_of(result, frames, "mouse") == ({"1"}, 0)
+    assert {row.holders for row in result.rows() if 10 < row.frame < 600} == {("nest",)}

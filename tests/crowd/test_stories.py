@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-from support.boxes import SIZE, course, detect, follow, shell_game, target_at
+from support.boxes import MODES, SIZE, course, detect, follow, shell_game, target_at
 
 from stillthere import Box
-
-MODES = pytest.mark.parametrize("live", [True, False], ids=["live", "hindsight"])
 
 
 def crossing():
@@ -98,9 +96,9 @@ def test_what_walks_out_is_outside_and_what_vanishes_is_lost(tmp_path, live):
     frames = detect(260, things)
     for found in frames[:30]:
         found["ghost"] = Box(100, 300, 140, 400)
-    result = follow(tmp_path, frames, live=live)
+    result = follow(tmp_path, frames, live=live, sparse=False)
     leaver, ghost = (target_at(result, 0, frames[0][name]) for name in ("leaver", "ghost"))
-    for frame in (70, 259):
+    for frame in (90, 259):
         rows = result.frames[frame]
         assert (rows[leaver].state, rows[leaver].box) == ("outside", None)
         assert (rows[ghost].state, rows[ghost].box) == ("lost", None)
@@ -114,7 +112,7 @@ def test_a_table_does_not_hold_what_was_seen_on_it(tmp_path, live, others):
     frames = [{"table": Box(50, 200, 600, 450), **still} for _ in range(200)]
     for found in frames[:40]:
         found["ball"] = Box.around(150, 300, 30, 30)
-    result = follow(tmp_path, frames, labelled=True, live=live)
+    result = follow(tmp_path, frames, labelled=True, live=live, sparse=False)
     ball = target_at(result, 0, frames[0]["ball"])
     assert {row.state for row in result.rows(ball)} == {"visible", "occluded", "lost"}
 

@@ -19,6 +19,9 @@ def shared(name):
     return SHARED / name
 
 
+MODES = pytest.mark.parametrize("live", [True, False], ids=["live", "hindsight"])
+
+
 def oracle(name):
     return pytest.importorskip(name, reason=f"{name} is not installed: see tests/oracles.txt")
 
@@ -65,7 +68,7 @@ def follow(tmp_path, frames, labelled=False, **settings):
 
 
 def target_at(result, frame, box):
-    rows = (row for row in result.frames[frame].rows if row.box and row.state == "visible")
+    rows = (row for row in result.frames[frame].rows if row.box)
     return max(rows, key=lambda row: row.box.iou(box)).target
 
 
@@ -79,3 +82,13 @@ def shell_game():
         ),
         "cup2": course(80, 110, (0, 550, 300)),
     }  # fmt: skip
+
+
+def ids_of(result, frames, name):
+    """The ids that were on this thing's boxes, and on how many frames none was."""
+    ids = []
+    for found, tracked in zip(frames, result.frames, strict=True):
+        if box := found.get(name):
+            rows = (row for row in tracked.rows if row.state == "visible")
+            ids.append(next((row.target for row in rows if row.box.iou(box) > 0.3), None))
+    return set(ids) - {None}, ids.count(None)

@@ -1,11 +1,14 @@
 import doctest
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support.boxes import FPS, SIZE, detect, oracle, shell_game
 
 from stillthere import BoxTracker, InputError
+from stillthere.core.frames import Frame
 from stillthere.reasoning import make_reasoner
+from stillthere.sources.given_boxes import FunctionDetector
 from stillthere.tracking import box_tracker
 
 BOX = [100, 100, 140, 200]
@@ -121,3 +124,67 @@ def test_any_boxes_at_any_times_give_sound_answers(seed):
             assert ((tracked.confidence >= 0) & (tracked.confidence <= 1)).all()
             assert len(set(tracked.tracker_id)) == len(tracked)
             assert set(tracked.data["detection"]) >= set(range(len(boxes)))
+
+
+def test_compact_masks_stay_compact_and_with_their_objects():
+    supervision, tracker = oracle("supervision"), BoxTracker(FPS, SIZE)
+    boxes = np.array([BOX, [300, 100, 340, 200]])
+    masks = np.zeros((2, 480, 640), bool)
+    masks[0, 110:120, 110:120] = masks[1, 110:130, 310:320] = True
+    for rows in [[0, 1]] * 30 + [[1, 0], [1]]:
+        compact = supervision.CompactMask.from_dense(masks[rows], boxes[rows], (480, 640))
+        tracked = tracker.update(supervision.Detections(boxes[rows], mask=compact))
+        assert isinstance(tracked.mask, supervision.CompactMask)
+        assert tracked.mask.area.tolist() == [100 * (0 in rows), 200]
+    assert (tracked.mask[1] == masks[1]).all()
+
+
+def yolo_results(*rows):
+    """The fields that ultralytics documents."""
+    table, shape = np.array(rows, np.float32).reshape(-1, 6), (480, 640)
+    boxes = SimpleNamespace(xyxy=table[:, :4], conf=table[:, 4], cls=table[:, 5], orig_shape=shape)
+    return SimpleNamespace(boxes=boxes, names={0: "person", 16: "dog"}, orig_shape=shape)
+
+
+@pytest.mark.parametrize("part", [lambda r: r, lambda r: [r], lambda r: r.boxes])
+def test_ultralytics_results_give_scores_classes_and_the_size(part):
+    tracker = BoxTracker(FPS)
+    assert len(tracker.update(part(yolo_results()))) == 0
+    tracked = tracker.update(part(yolo_results([*BOX, 0.9, 16], [300, 9, 340, 99, 0.2, 0])))
+    assert (tracked.xyxy.tolist(), tracked.class_id.tolist()) == ([BOX], [16])
+    assert tracker.sightings.size == SIZE
+
+
+def test_ultralytics_class_names_are_kept():
+    results = yolo_results([*BOX, 0.9, 16])
+    assert BoxTracker(FPS).update(results).data["class_name"].tolist() == ["dog"]
+    detector = FunctionDetector(lambda image: [results])
+    detector.boxes(Frame(0, 0.0, np.zeros((480, 640, 3), np.uint8), SIZE))
+    assert detector.classes == ["dog"]
+    with pytest.raises(InputError, match="2 images"):
+        BoxTracker(FPS).update([results, results])
+
+
+@pytest.mark.parametrize("count", [1000, 3000])
+def test_a_pile_of_boxes_is_refused_and_as_many_side_by_side_are_not(count):
+    tracker, random = BoxTracker(FPS), np.random.default_rng(0)
+    with pytest.raises(InputError, match="non-maximum suppression"):
+        tracker.update(BOX + random.uniform(0, 20, (count, 4)))
+    corners = np.column_stack(np.divmod(np.arange(count), 50)) * 30
+    for _ in range(3):
+        assert tracker.update(np.hstack([corners, corners + 40])).tracker_id.max() == count
+
+
+@pytest.mark.parametrize("count", [0, -1, 1.5])
+def test_a_count_is_a_whole_number_from_one(count):
+    with pytest.raises(InputError, match="count"):
+        BoxTracker(FPS, count=count)
+
+
+def test_a_count_limits_the_ids_to_the_surest_boxes():
+    tracker = BoxTracker(FPS, count=1)
+    for _ in range(20):
+        tracked = tracker.update([[300, 9, 340, 99, 0.7], [*BOX, 0.9]])
+        assert (tracked.tracker_id.tolist(), tracked.xyxy.tolist()) == ([1], [BOX])
+    with pytest.raises(InputError, match="more ids than"):
+        tracker.update([BOX], ids=[7])

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import exp, hypot, log, pi
 
 import numpy as np
 
 from stillthere.core.box_arrays import Floats
-from stillthere.core.boxes import Box, blend
+from stillthere.core.boxes import Box, blend, distance, side
 from stillthere.core.estimates import Estimate, State
 from stillthere.core.regions import Region
 
@@ -19,6 +20,8 @@ CERTAINTY = 0.98
 KEEPS_GOING = 0.5
 """The probability that an object goes straight through."""
 USUAL_STAY_S = 3.0
+DASH = 3.0
+"""The speed at which an object may cross a shelter, in its own sizes a second or entry speeds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +76,20 @@ class Shelters:
         return Estimate(place, State.CONTAINED, (shelter,), CERTAINTY * sureness)
 
     def exit_odds(self, stay: Stay, box: Box, time: float) -> float:
-        """The log odds of coming out here and now, against doing so anywhere at any time."""
+        """The log odds of coming out here and now, against an object that has long been in.
+
+        It either runs straight through or stops. One that stops must turn round and reach the
+        door, so its rate of leaving rises from nothing to a constant, as for a gamma-distributed
+        stay. A rate, unlike a density, allows for the others' not having left.
+        """
         expected, walls = stay.straight_on(time), self.boxes[stay.shelter]
-        size, seconds = stay.entry.area**0.5, time - stay.since
-        speed = float(np.hypot(*stay.velocity))
+        size, seconds = side(stay.entry), max(time - stay.since, 0.0)
+        speed = hypot(*stay.velocity)
         spread = 0.5 * size + 0.15 * speed * seconds
-        miss = np.hypot(box.center_x - expected.center_x, box.center_y - expected.center_y)
-        # Both are densities over the time of the exit and its place along the walls.
-        through = speed * np.exp(-((miss / spread) ** 2) / 2) / (2 * np.pi * spread**2)
-        anyhow = 1 / (2 * (walls.width + walls.height) * (USUAL_STAY_S + seconds))
-        return float(np.log(1 - KEEPS_GOING + KEEPS_GOING * through / anyhow))
+        # Both are by the time of the exit and its place along the walls.
+        through = speed * exp(-((distance(box, expected) / spread) ** 2) / 2) / (2 * pi * spread**2)
+        settled = 1 / (2 * (walls.width + walls.height) * USUAL_STAY_S)
+        ready = seconds / (seconds + USUAL_STAY_S / 2)
+        reach = size + DASH * max(speed, size) * seconds
+        in_time = 1 / (1 + (distance(box, stay.entry) / reach) ** 4)
+        return log((1 - KEEPS_GOING) * ready * in_time + KEEPS_GOING * through / settled + 1e-3)

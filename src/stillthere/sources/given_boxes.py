@@ -28,11 +28,30 @@ class GivenBoxes:
         return FrameBoxes(index, time, self.boxes, self.scores, self.kinds, self.ids)
 
 
+def is_supervision(given: Any) -> bool:
+    return hasattr(given, "xyxy") and hasattr(given, "class_id")
+
+
+def sole_result(given: Any) -> Any:
+    """An ultralytics model answers with a list of `Results`, one for each image."""
+    if not (isinstance(given, list | tuple) and given and hasattr(given[0], "orig_shape")):
+        return given
+    if len(given) > 1:
+        raise InputError(f"These are the results of {len(given)} images.\nGive one at a time.")
+    return given[0]
+
+
 def given_boxes(given: Any, scores: Any = None, kinds: Any = None, ids: Any = None) -> GivenBoxes:
-    """From rows of x1, y1, x2, y2, perhaps with a score and a class, or from `Detections`."""
+    """From rows of x1, y1, x2, y2, perhaps with a score and a class, from supervision's
+    `Detections`, or from ultralytics' `Results` or `Boxes`."""
+    if hasattr(given, "boxes") and hasattr(given, "names"):
+        given = getattr(given, "obb", None) if given.boxes is None else given.boxes
+        if given is None:
+            raise InputError("These results have no boxes.\nUse a model that detects objects.")
     if hasattr(given, "xyxy"):
-        scores = given.confidence if scores is None else scores
-        kinds = given.class_id if kinds is None else kinds
+        own = ("confidence", "class_id") if is_supervision(given) else ("conf", "cls")
+        scores = getattr(given, own[0], None) if scores is None else scores
+        kinds = getattr(given, own[1], None) if kinds is None else kinds
         given = given.xyxy
     table = _numbers([] if given is None else given, "The boxes")
     table = np.atleast_2d(table) if table.size else np.zeros((0, 4))
@@ -42,21 +61,22 @@ def given_boxes(given: Any, scores: Any = None, kinds: Any = None, ids: Any = No
             "x1, y1, x2, y2, perhaps with a score and a class."
         )
     boxes, count = table[:, :4], len(table)
-    _refuse(~(np.abs(boxes) <= MAX_COORDINATE).all(axis=1), "is not finite, or is far too large")
-    _refuse((sides(boxes) < 0).any(axis=1), "is inverted: x2 or y2 is less than x1 or y1")
+    _require(np.abs(boxes) <= MAX_COORDINATE, "is not finite, or is far too large")
+    shorter = sides(boxes).min(axis=1)
+    _require(shorter >= 0, "is inverted: x2 or y2 is less than x1 or y1")
     if scores is None:
         scores = table[:, 4] if table.shape[1] > 4 else np.ones(count)
     scores = _column(scores, count, "scores")
-    _refuse(~((scores >= 0) & (scores <= 1)), "has a score that is not from 0 to 1")
+    _require((scores >= 0) & (scores <= 1), "has a score that is not from 0 to 1")
     if kinds is None:
         kinds = table[:, 5] if table.shape[1] > 5 else np.full(count, -1)
     kinds = _whole_numbers(kinds, count, "class_ids")
-    kept = np.flatnonzero((sides(boxes) >= 1e-6).all(axis=1))
+    kept = (shorter >= 1e-6).nonzero()[0]
     if ids is not None:
         ids = np.maximum(_whole_numbers(ids, count, "ids")[kept], -1)
         if len(np.unique(ids[ids >= 0])) < (ids >= 0).sum():
             raise InputError("Two boxes have the same id.\nGive each its own, or -1.")
-    return GivenBoxes(boxes[kept], scores[kept], kinds[kept], ids, kept)
+    return GivenBoxes(boxes.take(kept, 0), scores[kept], kinds[kept], ids, kept)
 
 
 class FunctionDetector:
@@ -68,16 +88,21 @@ class FunctionDetector:
         self.classes: list[str] = []
 
     def boxes(self, frame: Frame) -> FrameBoxes:
-        answer = self._function(frame.image.copy())
+        answer = sole_result(self._function(frame.image.copy()))
         found = given_boxes(answer)
-        names = answer.data.get("class_name") if hasattr(answer, "class_id") else None
-        labels = [
-            str(kind if names is None else names[row]) if kind >= 0 or names is not None else None
-            for kind, row in zip(found.kinds.tolist(), found.rows.tolist(), strict=True)
-        ]
+        if is_supervision(answer) and "class_name" in answer.data:
+            labels = [str(answer.data["class_name"][row]) for row in found.rows.tolist()]
+        else:
+            labels = class_names(answer, found.kinds)
         self.classes += [new for new in dict.fromkeys(labels) if new and new not in self.classes]
         kinds = np.array([self.classes.index(own) if own else -1 for own in labels], np.int64)
         return FrameBoxes(frame.index, frame.time, found.boxes, found.scores, kinds)
+
+
+def class_names(given: Any, kinds: Ints) -> list[str]:
+    """As ultralytics' `Results` call them, or else their numbers. Empty for no class."""
+    names = getattr(given, "names", {})
+    return [str(names.get(kind, kind)) if kind >= 0 else "" for kind in kinds.tolist()]
 
 
 def _numbers(values: Any, name: str) -> Floats:
@@ -97,12 +122,15 @@ def _column(values: Any, count: int, name: str) -> Floats:
 
 
 def _whole_numbers(values: Any, count: int, name: str) -> Ints:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i" and values.shape == (count,):
+        return values.astype(np.int64)
     column = _column(values, count, name)
-    is_broken = ~(np.abs(column) < 2**53) | (column != column.round())
-    _refuse(is_broken, f"has no whole number in {name}")
+    _require(
+        (np.abs(column) < 2**53) & (column == column.round()), f"has no whole number in {name}"
+    )
     return column.astype(np.int64)
 
 
-def _refuse(faulty: Flags | np.bool_, cause: str) -> None:
-    if faulty.any():
-        raise InputError(f"Box {faulty.argmax()} {cause}.\nMend it or leave it out.")
+def _require(is_sound: Flags, fault: str) -> None:
+    if np.count_nonzero(is_sound) < is_sound.size:
+        raise InputError(f"Box {np.argwhere(~is_sound)[0, 0]} {fault}.\nMend it or leave it out.")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
+from stillthere.core.estimates import State
 from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame, Image
 from stillthere.core.rows import TrackedFrame
@@ -20,13 +21,15 @@ from stillthere.core.sightings import FrameSightings
 from stillthere.formats.rows import join_holders
 from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator, Step
-from stillthere.sources.given_boxes import given_boxes
-from stillthere.sources.settings import check_min_score, checked_size
+from stillthere.sources.given_boxes import class_names, given_boxes, is_supervision, sole_result
+from stillthere.sources.settings import check_min_score, check_whole, checked_size
 from stillthere.tracking.marks import Places, marks_of
 from stillthere.tracking.project import Project
 
 if TYPE_CHECKING:
     from stillthere.sources.pictures import Pictures
+
+_STATE_NAMES = {state: state.value for state in State}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,7 @@ class BoxTracker:
         size: The picture's width and height. Without it or images, nothing is ever `outside`.
         shelters: Fixed places to hide in, as {name: (x1, y1, x2, y2)}.
         min_score: Weaker detections continue an object but never start one.
+        count: How many objects there are. What comes back after any time is then one of them.
     """
 
     def __init__(
@@ -66,9 +70,11 @@ class BoxTracker:
         *,
         shelters: Places = None,
         min_score: float = MIN_SCORE,
+        count: int | None = None,
     ) -> None:
         check_min_score(min_score)
-        self._size, self._min_score = checked_size(size), min_score
+        check_whole(count, "count", 1)
+        self._size, self._min_score, self._count = checked_size(size), min_score, count
         project = Project(fps=fps).adding(marks_of(shelters=shelters))
         question = (project.within(self._size) if self._size else project).question()
         self._fps, self._shelters, self._names = fps, question.shelters, question.names
@@ -81,6 +87,7 @@ class BoxTracker:
             self._size,
             self._shelters,
             self._min_score,
+            self._count,
         )
         self._step: Step | None = None
         self._pictures: Pictures | None = None
@@ -100,24 +107,32 @@ class BoxTracker:
         """Take the next frame's detections, and give back every object that has a box.
 
         Args:
-            detections: `supervision.Detections`, which come back as such. Or rows of x1, y1, x2,
-                y2, perhaps with a score and a class after them, which come back as `TrackedBoxes`.
+            detections: `supervision.Detections`, which come back as such. Or ultralytics'
+                `Results` or `Boxes`, or rows of x1, y1, x2, y2, perhaps with a score and a class
+                after them, which come back as `TrackedBoxes`.
             scores: From 0 to 1.
             class_ids: Whole numbers from 0.
             ids: Identities to keep, where another tracker has given them.
             image: The frame, height x width x 3, for the camera's motion and the objects' looks.
             time: Seconds, where frames are not evenly spaced.
         """
-        is_supervision = hasattr(detections, "xyxy")
+        detections = sole_result(detections)
         given = given_boxes(detections, scores, class_ids, ids)
         index = 0 if self._step is None else self._step.moment.index + 1
         frame, kept = given.on(index, self._time(time)), given.rows
         if image is not None:
             frame = self._with_picture(frame, image)
+        if self._associator.size is None and hasattr(detections, "orig_shape"):
+            self._associator.size = checked_size(detections.orig_shape[1::-1])
         step = self._step = self._associator.update(frame)
-        self._has_classes |= bool((frame.kinds >= 0).any())
+        self._has_classes = self._has_classes or bool((frame.kinds >= 0).any())
         tracked = self._tracked(step, kept)
-        return self._as_detections(detections, tracked) if is_supervision else tracked
+        if is_supervision(detections):
+            return self._as_detections(detections, tracked)
+        if hasattr(detections, "names"):
+            kinds = np.full(len(tracked), -1) if tracked.class_id is None else tracked.class_id
+            tracked.data["class_name"] = np.array(class_names(detections, kinds), str)
+        return tracked
 
     @property
     def frame(self) -> TrackedFrame:
@@ -168,15 +183,19 @@ class BoxTracker:
         estimates = boxed.values()
         holders = [
             join_holders([self._names.get(key) or str(key) for key in found.holders])
+            if found.holders
+            else ""
             for found in estimates
         ]
         return TrackedBoxes(
-            np.array([found.box for found in estimates], float).reshape(-1, 4),
+            np.array([edge for found in estimates for edge in found.box or ()], float).reshape(
+                -1, 4
+            ),
             np.array([found.confidence for found in estimates], float),
             np.array([kind_of[key] for key in boxed], np.int64) if self._has_classes else None,
             np.array(list(boxed), np.int64),
             {
-                "state": np.array([found.state.value for found in estimates], str),
+                "state": np.array([_STATE_NAMES[found.state] for found in estimates], str),
                 "holder": np.array(holders, str),
                 "visibility": np.array([found.visibility for found in estimates], float),
                 "detection": np.array([row_of.get(key, -1) for key in boxed], np.int64),
@@ -193,19 +212,27 @@ class BoxTracker:
                 own[object_id] = {name: column[row] for name, column in given.data.items()}
         remembered = [own.get(object_id, {}) for object_id in ids]
         data = {name: _stacked(name, remembered) for name in (remembered or [given.data])[0]}
-        masks = None
-        if isinstance(given.mask, np.ndarray):
-            masks = np.zeros((len(ids), *given.mask.shape[1:]), bool)
-            masks[rows >= 0] = given.mask[rows[rows >= 0]]
         return type(given)(
             xyxy=tracked.xyxy,
-            mask=masks,
+            mask=None if given.mask is None else _masks(given.mask, rows),
             confidence=tracked.confidence,
             class_id=tracked.class_id if ids else tracked.tracker_id.copy(),
             tracker_id=tracked.tracker_id,
             data={**data, **tracked.data},
             metadata=given.metadata,
         )
+
+
+def _masks(given: Any, rows: NDArray[np.int64]) -> Any:
+    """Each object's own, and an empty one for row -1."""
+    shape = given.shape[1:]
+    if isinstance(given, np.ndarray):
+        masks = np.zeros((len(rows), *shape), bool)
+        masks[rows >= 0] = given[rows[rows >= 0]]
+        return masks
+    # A `CompactMask` is used because whole pictures would be too large.
+    empty = given.from_dense(np.broadcast_to(False, (1, *shape)), np.zeros((1, 4)), shape)
+    return given.merge([given, empty])[np.where(rows < 0, len(given), rows)]
 
 
 def _stacked(name: str, records: Sequence[Mapping[str, Any]]) -> Any:

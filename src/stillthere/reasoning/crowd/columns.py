@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,27 +13,9 @@ class Rows:
 
     __slots__: tuple[str, ...] = ()
 
-    def _columns(self) -> list[Any]:
-        return [getattr(self, name) for name in self.__slots__]
-
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(column[rows] for column in self._columns()))
-
-    def put(self, rows: Any, values: Self) -> None:
-        for column, new in zip(self._columns(), values._columns(), strict=True):
-            if isinstance(column, Rows):
-                column.put(rows, new)
-            else:
-                column[rows] = new
+        return type(self)(*[getattr(self, name)[rows] for name in self.__slots__])
 
     @classmethod
-    def joined(cls, tables: list[Self]) -> Self:
-        columns = zip(*(table._columns() for table in tables), strict=True)
-        return cls(
-            *(
-                parts[0].joined(list(parts))
-                if isinstance(parts[0], Rows)
-                else np.concatenate(parts)
-                for parts in columns
-            )
-        )
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        return cls(*[np.concatenate([getattr(t, name) for t in tables]) for name in cls.__slots__])

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-from scipy.special import erf
+from math import erf, exp, sqrt
 
-from stillthere.core.box_arrays import Floats
-from stillthere.reasoning.crowd.pairing import clip
+import numpy as np
+
+from stillthere.core.box_arrays import Floats, Ints
+from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.reasoning.crowd.motion import POSE, POSE_VARIANCE, ROUGHNESS, VELOCITY
 
 CREDIBLE = 0.45
 """Below this confidence a hidden object is reported as lost."""
@@ -14,24 +16,53 @@ BLINK_S = 0.1
 """A detector that misses something in plain view for this long has only blinked."""
 PLAIN_VIEW_S = 1.2
 """How long a detector usually goes on missing something that no box covers."""
+BRIDGE_S = 1.75
+"""How long a lone, steady object is taken to be behind something that has no box."""
+STEADY_S = 0.4
+"""How long it takes to see that a course is steady."""
+FEW = 2
+"""With this many others in view, only the smoothest courses count as steady."""
+SMOOTH, ROUGH = 0.1, 4.0
 
 
 def exposure(covered: Floats) -> Floats:
     """How far a detector should have seen it. Most detectors lose an object once half is hidden."""
-    return clip((0.5 - covered) / 0.4, 0, 1)
+    return np.minimum(np.maximum(1.25 - 2.5 * covered, 0.0), 1.0)
 
 
-def on_target(poses: Floats, variances: Floats, travel: Floats, roughness: Floats) -> Floats:
-    """The probability that each predicted centre is within the object's own box.
+@kernel
+def on_course(
+    motion: Floats, coasted_s: Floats, seen_s: Floats, score: Floats, exposed_s: Floats
+) -> Floats:
+    """The probability that each object is real, and has its predicted centre within its box.
 
-    The error grows with the `travel` since it was seen, and with how rough its course has been:
+    The error grows with the travel since it was seen, and with how rough its course has been:
     a ball that rolled evenly is trusted for longer than a walker who jostled.
     """
-    spread = np.maximum(roughness, 0.02)[:, None] * (1.5 * variances[:, :2] + 0.5 * travel**2)
-    return erf(np.exp(poses[:, 2:]) / 2 / np.sqrt(2 * spread)).prod(axis=1)
+    result = np.empty(len(motion))
+    for row in range(len(motion)):
+        own, rough = motion[row], 0.0
+        for axis in range(4):
+            rough += own[ROUGHNESS, axis] / 4
+        chance = (1 - 0.55 * exp(-seen_s[row] / 1.5)) * sqrt(score[row])
+        for axis in range(2):
+            travel = own[VELOCITY, axis] * coasted_s[row]
+            spread = max(rough, 0.02) * (1.5 * own[POSE_VARIANCE, axis] + 0.5 * travel**2)
+            chance *= erf(exp(own[POSE, axis + 2]) / 2 / sqrt(2 * spread))
+        result[row] = chance * exp(-exposed_s[row] / PLAIN_VIEW_S)
+    return result
 
 
-def still_there(seen_s: Floats, score: Floats, exposed_s: Floats) -> Floats:
-    """The probability that an unseen object was real and has kept to its course."""
-    real = (1 - 0.55 * np.exp(-seen_s / 1.5)) * np.sqrt(score)
-    return real * np.exp(-exposed_s / PLAIN_VIEW_S)
+@kernel
+def trust_steady(
+    confidence: Floats, motion: Floats, missing_s: Floats, seen_s: Floats, in_view: Ints
+) -> None:
+    """What vanishes from a steady course, with nobody to jostle it, goes on: under a bridge."""
+    for row in range(len(motion)):
+        rough = 0.0
+        for axis in range(4):
+            rough += motion[row, ROUGHNESS, axis] / 4
+        is_steady = seen_s[row] >= STEADY_S and rough <= (ROUGH if in_view[row] < FEW else SMOOTH)
+        if is_steady and 0 < missing_s[row] <= BRIDGE_S:
+            floor = CREDIBLE + 0.3 * (1 - missing_s[row] / BRIDGE_S)
+            confidence[row] = max(confidence[row], floor)

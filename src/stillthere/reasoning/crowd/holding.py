@@ -16,9 +16,17 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.seam import Reasoner, Snapshot
 from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.formats.sightings import sightings_spool
+from stillthere.formats.spool import Spool
 from stillthere.reasoning.crowd.confidence import BLINK_S, CREDIBLE
-from stillthere.reasoning.crowd.cover import WHOLLY, could_hold, of_other_classes
-from stillthere.reasoning.crowd.pairing import touching_pairs, where
+from stillthere.reasoning.crowd.cover import (
+    LEAST_SHARE,
+    WHOLLY,
+    could_hold,
+    entries,
+    of_other_classes,
+)
+from stillthere.reasoning.crowd.pairing import where
 from stillthere.reasoning.crowd.snapshots import KINDS
 from stillthere.reasoning.crowd.whereabouts import Moment
 from stillthere.reasoning.shelters import Shelters
@@ -31,7 +39,6 @@ LEAD_IN_S = 0.5
 """How much of the time before it vanished a reasoner is shown."""
 PATIENCE_S = 0.5
 """How long a reasoner goes on after it has lost its object."""
-LEAST_SHARE = 0.5
 FEWEST_SIGHTINGS = 3
 """A glimpse is no ground for saying that something is inside."""
 LEAST_BELIEF = 0.3
@@ -55,19 +62,23 @@ class Episode:
     """Whether it has a class of which no other has been seen."""
     estimate: Estimate = LOST
     lost_s: float = 0.0
-    shown: list[FrameSightings] = field(default_factory=list)
+    shown: Spool[FrameSightings] | None = None
     kinds: dict[int, int] = field(default_factory=dict)
     roomy: set[int] = field(default_factory=set)
     """The holders that were found able to hold it."""
 
     def vetted(self, estimate: Estimate, frame: FrameSightings) -> Estimate:
         """In a crowd a reasoner can hand it on to a mere neighbour. Then it is lost."""
+        if estimate.state is State.VISIBLE and not frame.find(self.target):
+            return replace(estimate, state=State.OCCLUDED, visibility=0.0)
         if estimate.state not in HELD or not estimate.holders or estimate.box is None:
             return estimate
         holder = frame.find(estimate.holders[0])
         if holder and holder.id not in self.roomy:
             kinds = self.kinds.get(holder.id), self.kinds.get(self.target, -1)
-            if kinds[0] is None or could_hold(holder.box, kinds[0], estimate.box, kinds[1]):
+            if kinds[0] is None or could_hold(
+                holder.box, kinds[0], estimate.box, kinds[1], frame.size.height
+            ):
                 self.roomy.add(holder.id)
         return estimate if estimate.holders[0] in self.roomy else LOST
 
@@ -118,7 +129,10 @@ class Holdings:
     def snapshot(self) -> Snapshot:
         """What later updates depend on, which leaves out what `record` keeps."""
         episodes = [
-            [episode.reasoner.snapshot(), flatten({**vars(episode), "reasoner": None, "shown": []})]
+            [
+                episode.reasoner.snapshot(),
+                flatten({**vars(episode), "reasoner": None, "shown": None}),
+            ]
             for episode in self.open.values()
         ]
         return {"recent": flatten([*self._recent]), "episodes": episodes}
@@ -138,16 +152,11 @@ class Holdings:
         gone = where(~objects.seen & just_gone & (objects.covered >= LEAST_SHARE))
         if not len(gone):
             return []
-        solid = where(objects.seen)
-        first, second = touching_pairs(objects.box[gone], objects.box[solid])
+        first, second = entries(objects.box, objects.kind, gone, objects.seen, moment.size.height)
         entering = []
-        for inner, outer in zip(gone[first].tolist(), solid[second].tolist(), strict=True):
-            box, cover = Box(*objects.box[inner].tolist()), Box(*objects.box[outer].tolist())
+        for inner, outer in zip(first.tolist(), second.tolist(), strict=True):
+            box = Box(*objects.box[inner].tolist())
             kind, cover_kind = objects.kind[inner], objects.kind[outer]
-            if box.share_within(cover) < LEAST_SHARE or not could_hold(
-                cover, cover_kind, box, kind
-            ):
-                continue
             # A flickering box beside a larger look-alike is more often a mistake than its contents.
             steady = objects.confidence[inner] >= CREDIBLE and objects.missing_s[inner] > BLINK_S
             target = int(objects.id[inner])
@@ -181,6 +190,7 @@ class Holdings:
         if len(sighted) < min(FEWEST_SIGHTINGS, len(self._recent) // 3 + 1):
             return
         episode = Episode(target, self._make_reasoner([target]), place, place)
+        episode.shown = sightings_spool() if self._record else None
         last = self._recent[-1].time
         for moment in self._recent:
             if abs(last - moment.time) <= abs(last - sighted[-1]) + LEAD_IN_S:
@@ -196,7 +206,7 @@ class Holdings:
         frame = moment.sightings(where(near & objects.seen))
         if self._fixed:
             frame = replace(frame, sightings=(*frame.sightings, *self._fixed))
-        if self._record:
+        if self._record and episode.shown is not None:
             episode.shown.append(frame)
         episode.kinds.update(
             zip(objects.id[near].tolist(), objects.kind[near].tolist(), strict=True)

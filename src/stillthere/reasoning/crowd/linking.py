@@ -2,101 +2,110 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
+from stillthere.reasoning.crowd.columns import Rows
 from stillthere.reasoning.crowd.matching import OTHER_KIND, resemblance
-from stillthere.reasoning.crowd.motion import FIRST_SPEED, Motion, surprise, units
-from stillthere.reasoning.crowd.pairing import best_pairs, touching_pairs
-from stillthere.reasoning.crowd.smoothing import Clip, Seen, spans, sweep
+from stillthere.reasoning.crowd.motion import (
+    COVARIANCE,
+    FIRST_SPEED,
+    POSE,
+    POSE_VARIANCE,
+    TAILS,
+    VELOCITY,
+    VELOCITY_VARIANCE,
+    units,
+)
+from stillthere.reasoning.crowd.pairing import centres_as_boxes, touching_pairs, where
+from stillthere.reasoning.crowd.smoothing import backwards, ends_of, forwards, lay_out
+from stillthere.reasoning.crowd.windows import LONGEST_GAP_S, Window
 
-BREAK_S = 0.15
-"""A live track is cut at every longer gap."""
-LONGEST_GAP_S = 5.0
-LINKS = -1.5
+LINKS = -0.75
 """The log odds of a link before motion is weighed."""
 AGREES = 1.0
 """Added for a link that the live pass made too: it knew the whole track, not only one piece."""
 PER_SECOND = -0.3
 
 
-def relink(seen: Seen, clip: Clip, looks: Floats | None) -> Ints:
-    """A new owner for each detection, counting from 0."""
-    pieces = replace(seen, owner=_cut(seen, clip))
-    first, last = spans(pieces)
-    count = len(first)
-    earlier, later, gains = _candidates(pieces, clip)
-    gap_s = clip.times[seen.frame[first[later]]] - clip.times[seen.frame[last[earlier]]]
-    gains += LINKS + PER_SECOND * gap_s
+@dataclass(slots=True)
+class Pieces(Rows):
+    """A row for each piece."""
+
+    first: Ints
+    last: Ints
+    """Positions in the whole clip."""
+    proof: Floats
+    """The sum of its squared scores."""
+    live_id: Ints
+    live_next: Ints
+    """The piece that the live pass took it for next, or -1."""
+
+
+@dataclass(slots=True)
+class Links(Rows):
+    earlier: Ints
+    later: Ints
+    gain: Floats
+
+
+NO_LINKS = Links(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+
+
+def likely_links(window: Window, pieces: Pieces) -> Links:
+    """For the pieces that begin in the window's core, those that they may continue."""
+    clip, seen = window.clip, window.seen[np.argsort(window.seen.owner, kind="stable")]
+    first, last = ends_of(seen.owner)
+    own, begins, ends = seen.owner[first], seen.frame[first], seen.frame[last]
+    is_head = (pieces.first[own] == begins + window.start) & np.isin(begins, window.core)
+    is_tail = pieces.last[own] == ends + window.start
+    if not (is_head.any() and is_tail.any()):
+        return NO_LINKS
+    courses = lay_out(seen, first, begins, ends)
+    heads = backwards(courses, seen, clip)[courses.measured[first]]
+    until = np.searchsorted(clip.time, clip.time[ends] + LONGEST_GAP_S, "right") - 1
+    until = np.maximum(np.minimum(until, window.core[-1]) * is_tail, ends)
+    courses = lay_out(seen, first, begins, until)
+    tails = forwards(courses, seen, clip)
+
+    coasting = where(courses.frame > ends[courses.course])
+    coasting = coasting[np.argsort(courses.frame[coasting], kind="stable")]
+    bounds = np.searchsorted(courses.frame[coasting], np.arange(len(clip.time) + 1))
+    found = []
+    for frame in np.unique(begins[is_head]).tolist():
+        rows, new = coasting[bounds[frame] : bounds[frame + 1]], where(is_head & (begins == frame))
+        tail = tails[rows]
+        reach = 4 * np.sqrt(tail[:, POSE_VARIANCE, :2]) + units(tail)[:, None]
+        around = np.concatenate([tail[:, POSE, :2] - reach, tail[:, POSE, :2] + reach], axis=1)
+        ended, begun = touching_pairs(around, centres_as_boxes(heads[new, POSE]))
+        found.append(np.stack([rows[ended], new[begun]]))
+    rows, later = np.concatenate(found, axis=1)
+    earlier = courses.course[rows]
+
+    gains = LINKS + _fit(tails[rows], heads[later])
+    gains += PER_SECOND * (clip.time[begins[later]] - clip.time[ends[earlier]])
     gains += OTHER_KIND * (seen.kind[last[earlier]] != seen.kind[first[later]])
-    gains += AGREES * (
-        (seen.owner[last[earlier]] == seen.owner[first[later]]) & (later == earlier + 1)
-    )
+    gains += AGREES * (pieces.live_next[own[earlier]] == own[later])
     # A glimpse is weak evidence that there is anything to link.
-    proof = np.minimum(np.log(np.bincount(pieces.owner, seen.score**2) / 3 + 1e-9), 0)
+    proof = np.minimum(np.log(pieces.proof[own] / 3 + 1e-9), 0)
     gains += proof[earlier] + proof[later]
-    if looks is not None:
-        usual = np.zeros((count, looks.shape[1]))
-        np.add.at(usual, pieces.owner, looks)
+    if seen.looks.any():
+        usual = np.add.reduceat(seen.looks, first, dtype=float)
         usual /= np.maximum(np.linalg.norm(usual, axis=1, keepdims=True), 1e-9)
         gains += resemblance(usual[earlier], usual[later])
-
-    chosen = best_pairs(earlier, later, gains)
-    before = np.arange(count)
-    before[later[chosen]] = earlier[chosen]
-    while not np.array_equal(before, before[before]):
-        before = before[before]
-    return np.unique(before, return_inverse=True)[1][pieces.owner]
+    return Links(own[earlier], own[later], gains)[gains > 0]
 
 
-def _cut(seen: Seen, clip: Clip) -> Ints:
-    """Number the unbroken pieces of the tracks. A way through a holder counts as unbroken."""
-    order = np.lexsort((seen.frame, seen.owner))
-    frames = seen.frame[order]
-    gap = (np.diff(clip.times[frames]) > BREAK_S) & (np.diff(frames) > 1)
-    starts = (np.diff(seen.owner[order]) != 0) | (gap & ~seen.revealed[order[1:]])
-    pieces = np.empty_like(seen.owner)
-    pieces[order] = np.concatenate([[0], np.cumsum(starts)])
-    return pieces
-
-
-def _candidates(pieces: Seen, clip: Clip) -> tuple[Ints, Ints, Floats]:
-    """Pairs of an earlier and a later piece, with how well their courses meet."""
-    first, last = spans(pieces)
-    begins, ends = pieces.frame[first], pieces.frame[last]
-    heads: dict[int, tuple[Ints, Motion]] = {}
-    for frame, owners, motion in sweep(pieces, clip, np.zeros(len(first)), backwards=True):
-        if (beginning := begins[owners] == frame).any():
-            heads[frame] = owners[beginning], motion[beginning]
-
-    found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-    coast_s = np.full(len(first), LONGEST_GAP_S)
-    for frame, owners, motion in sweep(pieces, clip, coast_s, backwards=False):
-        if frame in heads:
-            ended = ends[owners] < frame
-            later, head = heads[frame]
-            tail = motion[ended]
-            reach = 4 * np.sqrt(tail.pose_variance[:, :2]) + units(tail.pose)[:, :2]
-            around = np.concatenate([tail.pose[:, :2] - reach, tail.pose[:, :2] + reach], axis=1)
-            rows, columns = touching_pairs(around, head.pose[:, [0, 1, 0, 1]])
-            found.append((owners[ended][rows], later[columns], _fit(tail[rows], head[columns])))
-    earlier, later, gains = (np.concatenate(column) for column in zip(*found, strict=True))
-    return earlier, later, gains
-
-
-def _fit(tail: Motion, head: Motion) -> Floats:
+def _fit(tail: Floats, head: Floats) -> Floats:
     """The log odds that a course from the past and one from the future are the same."""
-    errors = head.pose - tail.pose
-    variance = tail.pose_variance + head.pose_variance
-    covariance = tail.covariance - head.covariance
-    # The future's course was filtered backwards, so its velocity has the other sign.
-    turn = -head.velocity - tail.velocity - covariance / variance * errors
-    turn_variance = tail.velocity_variance + head.velocity_variance - covariance**2 / variance
-    scale = units(head.pose)
-    return -surprise(
-        np.concatenate([errors, turn[:, :2]], axis=1),
-        np.concatenate([variance, turn_variance[:, :2]], axis=1),
-        np.concatenate([scale, (FIRST_SPEED * scale)[:, :2]], axis=1),
-    )
+    apart, both = head - tail, head + tail
+    errors, variance, covariance = apart[:, POSE], both[:, POSE_VARIANCE], both[:, COVARIANCE]
+    turn = apart[:, VELOCITY] - covariance / variance * errors
+    turn_variance = both[:, VELOCITY_VARIANCE] - covariance**2 / variance
+    errors = np.concatenate([errors, turn[:, :2]], axis=1)
+    variance = np.concatenate([variance, turn_variance[:, :2]], axis=1)
+    misfit = (TAILS + 6) / 2 * np.log1p((errors**2 / variance).sum(axis=1) / TAILS)
+    volume = np.log(units(head) ** 4 * FIRST_SPEED[0] * FIRST_SPEED[1])
+    return np.asarray(volume - misfit - np.log(variance).sum(axis=1) / 2)

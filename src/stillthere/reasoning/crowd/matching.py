@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from math import exp, log, log1p, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from stillthere.core.box_arrays import Flags, Floats, Ints, areas, sides, to_poses
-from stillthere.core.boxes import Box, Size
+from stillthere.core.box_arrays import Flags, Floats, Ints
+from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.frame_boxes import FrameBoxes
-from stillthere.reasoning.crowd.cover import SLACK, at_border, complete, could_hold, cut_by
-from stillthere.reasoning.crowd.motion import detection_noise, surprise, units
-from stillthere.reasoning.crowd.pairing import best_pairs, touching_pairs, where
-from stillthere.reasoning.crowd.panning import Panning
+from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.reasoning.crowd.cover import Cuts
+from stillthere.reasoning.crowd.motion import POSE, POSE_VARIANCE, TAILS, follow, measure, units
+from stillthere.reasoning.crowd.pairing import best_pairs, centres_as_boxes, touching_pairs
+from stillthere.reasoning.crowd.panning import CameraGuess
 from stillthere.reasoning.crowd.tracks import Tracks
 
 CONTINUES = 0.5
@@ -20,21 +22,15 @@ AFTER_A_MISS = -1.2
 UNPROVEN = -3.0
 """For a track that was only just born, which is often a second box on a known object."""
 OTHER_KIND = -3.0
-NOTICEABLE = 0.02
-"""A jolt of less than this, in sizes of the smallest object, changes no pairing."""
-LEAP = 3.0
-"""How many of its own sizes an object may move in one frame against all expectation."""
-_OUTWARDS = np.array([[-1.0, 0, 1, 0], [0, -1, 0, 1]])
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     rows: Ints
     detections: Ints
     boxes: Floats
     """The detections' boxes, made whole."""
-    shift: Floats
-    """The camera's motion, as inferred from the boxes."""
+    camera: CameraMotion
+    """As inferred from the boxes."""
 
 
 def affinity(tracks: Tracks, rows: Ints, frame: FrameBoxes, detections: Ints) -> Floats:
@@ -45,42 +41,10 @@ def affinity(tracks: Tracks, rows: Ints, frame: FrameBoxes, detections: Ints) ->
     return odds
 
 
-def whole_boxes(
-    tracks: Tracks,
-    rows: Ints,
-    frame: FrameBoxes,
-    detections: Ints,
-    size: Size | None,
-    fixed: Floats,
-) -> Floats:
-    """Each detection as that track's whole box, where the border or a holder has cut it.
-
-    Among look-alikes nothing is added: detectors of crowds already box the hidden parts.
-    """
-    boxes = frame.boxes[detections]
-    whole_sides = np.exp(tracks.motion.pose[rows, 2:])
-    cut = np.zeros(boxes.shape, bool) if size is None else at_border(boxes, size)
-    solid = np.concatenate([frame.boxes, fixed])
-    bulk = areas(solid)
-    if len(rows) and bulk.max() > 2 * bulk.min():
-        small, large = touching_pairs(frame.boxes, solid + (sides(solid) * SLACK) @ _OUTWARDS)
-        larger = bulk[large] > 2 * bulk[small]
-        small, large = small[larger], large[larger]
-        for detection, cover, own, outer in zip(
-            small.tolist(),
-            large.tolist(),
-            map(Box._make, solid[small].tolist()),
-            map(Box._make, solid[large].tolist()),
-            strict=True,
-        ):
-            if not any(edges := cut_by(own, outer)):
-                continue
-            for pair in (detections == detection).nonzero()[0].tolist():
-                whole = Box.around(*own.center, *whole_sides[pair].tolist())
-                kind = tracks.kind[rows[pair]]
-                if cover >= len(frame.boxes) or could_hold(outer, frame.kinds[cover], whole, kind):
-                    cut[pair] |= edges
-    return complete(boxes, whole_sides, cut) if cut.any() else boxes
+def resemblance(first: Floats, second: Floats) -> Floats:
+    """The log odds that each pair is one object. Zero where either look is unknown."""
+    odds = np.clip(1.5 - 20 * (1 - (first * second).sum(axis=1)), -4, 1.5)
+    return odds * (first.any(axis=1) & second.any(axis=1))
 
 
 def match(
@@ -88,82 +52,87 @@ def match(
     free: Flags,
     frame: FrameBoxes,
     seconds: float,
-    size: Size | None,
-    fixed: Floats,
-    panning: Panning | None,
+    cuts: Cuts,
+    guess: CameraGuess | None,
 ) -> Match:
-    """Pair the `free` tracks with detections, and move all tracks by the camera's shift."""
-    motion = tracks.motion
-    scale = units(motion.pose)
-    shift, shake = np.zeros(2), np.zeros(4)
-    if panning and len(scale):
-        shift, shake[:2] = panning.expect(seconds, scale[:, 0].sum() / len(scale))
-        motion.pose[:, :2] += shift
-    poses = to_poses(frame.boxes)
+    """Pair the `free` tracks with detections, and move all tracks as the camera seems to have."""
+    motion, camera = tracks.motion, STILL_CAMERA
+    if guess and len(motion):
+        follow(motion, expected := guess.expect(motion, tracks.missing_s, seconds))
+        camera, shake = CameraMotion(*expected.tolist()), guess.doubt(motion)
+    else:
+        shake = np.zeros((len(motion), 4))
+    scale = units(motion)
+    poses, noise = measure(frame.boxes, frame.scores)
     if frame.ids is None:
-        open_rows = where(free)
-        reach = (4 * np.sqrt(motion.pose_variance + shake) + scale)[open_rows, :2]
-        centres = motion.pose[open_rows, :2]
-        around = np.concatenate([centres - reach, centres + reach], axis=1)
-        rows, detections = touching_pairs(around, poses[:, [0, 1, 0, 1]])
-        rows = open_rows[rows]
+        gates = _gates(motion, free, scale, shake)
+        rows, detections = touching_pairs(gates, centres_as_boxes(poses))
     else:
         _, rows, detections = np.intersect1d(tracks.id, frame.ids, return_indices=True)
+        rows, detections = rows[frame.ids[detections] >= 0], detections[frame.ids[detections] >= 0]
+    boxes = cuts.made_whole(motion, tracks.kind, rows, detections)
+    odds = affinity(tracks, rows, frame, detections)
+    clocks = tracks.seen_s, tracks.missing_s, tracks.exposed_s
+    pairs = rows, detections, boxes, odds, poses, noise, frame.scores
 
-    boxes = whole_boxes(tracks, rows, frame, detections, size, fixed)
-    whole = to_poses(boxes)
-    errors = whole - motion.pose[rows]
-    guessed = (0.3 * (whole - poses[detections])) ** 2
-    variances = motion.pose_variance[rows] + detection_noise(poses, frame.scores)[detections]
-    variances += guessed
-    standing = (
-        CONTINUES
-        + AFTER_A_MISS * (tracks.missing_s > 0)
-        - tracks.exposed_s
-        + UNPROVEN * np.exp(-tracks.seen_s / 0.3)
-    )
-    odds = standing[rows] + np.log(np.maximum(frame.scores[detections], 0.01))
-    odds += affinity(tracks, rows, frame, detections)
+    def choose(shake: Floats) -> tuple[Ints, Floats, Floats]:
+        gains, errors, variances = _weigh(motion, scale, shake, *clocks, *pairs)
+        chosen = best_pairs(rows, detections, gains) if frame.ids is None else np.arange(len(rows))
+        return chosen, errors, variances
 
-    def choose() -> Ints:
-        if frame.ids is not None:
-            return np.arange(len(rows))
-        return best_pairs(rows, detections, odds - surprise(errors, variances + shake, scale[rows]))
-
-    chosen = choose()
-    if panning and len(scale):
-        witnesses = chosen[tracks.missing_s[rows[chosen]] == 0]
-        jolt, shake[:2] = panning.measure(
-            errors[witnesses, :2], variances[witnesses, :2], shake[:2], seconds
-        )
-        motion.pose[:, :2] += jolt
-        errors[:, :2] -= jolt
-        shift = shift + jolt
-        if np.abs(jolt).max() > NOTICEABLE * scale[:, 0].min():
-            chosen = choose()
-    return Match(rows[chosen], detections[chosen], boxes[chosen], shift)
+    chosen, errors, variances = choose(shake)
+    if guess and len(witnesses := chosen[tracks.missing_s[rows[chosen]] == 0]) >= 2:
+        their = errors.take(witnesses, 0), variances.take(witnesses, 0)
+        follow(motion, jolt := guess.measure(motion, rows[witnesses], *their, seconds))
+        camera = camera.then(CameraMotion(*jolt.tolist()))
+        chosen, _, _ = choose(guess.doubt(motion))
+    return Match(rows[chosen], detections[chosen], boxes.take(chosen, 0), camera)
 
 
-def match_leaps(
-    tracks: Tracks, rows: Ints, frame: FrameBoxes, detections: Ints
-) -> tuple[Ints, Ints]:
-    """Pair what just vanished in plain view with what just appeared near it, if it is as large.
-
-    That is a bounce, a sudden start or a thing faster than any filter expects at first sight.
-    """
-    own, poses = tracks.last_pose[rows], to_poses(frame.boxes[detections])
-    scale = units(own)[:, :2]
-    around = np.concatenate([own[:, :2] - LEAP * scale, own[:, :2] + LEAP * scale], axis=1)
-    first, second = touching_pairs(around, poses[:, [0, 1, 0, 1]])
-    errors = poses[second] - own[first]
-    distance = np.linalg.norm(errors[:, :2] / scale[first], axis=1)
-    gains = 1 - distance / LEAP - np.abs(errors[:, 2:]).sum(axis=1) / 0.4
-    gains += np.minimum(affinity(tracks, rows[first], frame, detections[second]), 0)
-    chosen = best_pairs(first, second, gains)
-    return rows[first[chosen]], detections[second[chosen]]
+@kernel
+def _gates(motion: Floats, free: Flags, scale: Floats, shake: Floats) -> Floats:
+    """Where each track's next centre may be. Nowhere, if it is not free."""
+    gates = np.empty((len(motion), 4))
+    for row in range(len(motion)):
+        for axis in range(2):
+            spread = sqrt(motion[row, POSE_VARIANCE, axis] + shake[row, axis])
+            reach = 4 * spread + scale[row] if free[row] else -np.inf
+            gates[row, axis] = motion[row, POSE, axis] - reach
+            gates[row, axis + 2] = motion[row, POSE, axis] + reach
+    return gates
 
 
-def resemblance(first: Floats, second: Floats) -> Floats:
-    """The log odds that each pair is one object. Zero where either look is unknown."""
-    odds = np.clip(1.5 - 20 * (1 - (first * second).sum(axis=1)), -4, 1.5)
-    return odds * (first.any(axis=1) & second.any(axis=1))
+@kernel
+def _weigh(
+    motion: Floats,
+    scale: Floats,
+    shake: Floats,
+    seen_s: Floats,
+    missing_s: Floats,
+    exposed_s: Floats,
+    rows: Ints,
+    detections: Ints,
+    boxes: Floats,
+    odds: Floats,
+    poses: Floats,
+    noise: Floats,
+    scores: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Each pair's gain, and its errors with their variances, which have heavy tails."""
+    gains = np.empty(len(rows))
+    errors, variances = np.empty((len(rows), 4)), np.empty((len(rows), 4))
+    for pair in range(len(rows)):
+        row, found, box = rows[pair], detections[pair], boxes[pair]
+        misfit, volume = 0.0, 1 / scale[row] ** 4
+        for axis in range(4):
+            whole = (box[axis] + box[axis + 2]) / 2 if axis < 2 else log(box[axis] - box[axis - 2])
+            guessed = (0.3 * (whole - poses[found, axis])) ** 2
+            error = errors[pair, axis] = whole - motion[row, POSE, axis]
+            variances[pair, axis] = motion[row, POSE_VARIANCE, axis] + noise[found, axis] + guessed
+            misfit += error**2 / (variances[pair, axis] + shake[row, axis])
+            volume *= variances[pair, axis] + shake[row, axis]
+        standing = CONTINUES + AFTER_A_MISS * (missing_s[row] > 0) - exposed_s[row]
+        standing += UNPROVEN * exp(-seen_s[row] / 0.3) + log(max(scores[found], 0.01))
+        surprise = (TAILS + 4) / 2 * log1p(misfit / TAILS) + log(volume) / 2
+        gains[pair] = standing + odds[pair] - surprise
+    return gains, errors, variances

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import chain
-
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from scipy.spatial import KDTree
 
-from stillthere.core.box_arrays import Flags, Floats, Ints, sides
+from stillthere.core.box_arrays import Flags, Floats, Ints
+from stillthere.reasoning.crowd.compiled import kernel
 
-# Up to this many pairs, trying them all is faster than building an index.
-_FEW_PAIRS = 40_000
-_ONES = np.ones(8)
+MOST_NEIGHBOURS = 64
+# Up to this many pairs, trying them all is faster than sorting.
+_FEW_PAIRS = 20_000
+_CENTRE = np.array([0, 1, 0, 1])
 
 
 def where(flags: Flags) -> Ints:
@@ -22,72 +18,119 @@ def where(flags: Flags) -> Ints:
     return flags.nonzero()[0]
 
 
-def row_sums(table: Floats) -> Floats:
-    """`table.sum(axis=1)`, which is slow on narrow tables."""
-    return table @ _ONES[: table.shape[1]]
-
-
-def clip(values: Floats, low: float, high: float) -> Floats:
-    """`np.clip`, without its checks."""
-    return np.minimum(np.maximum(values, low), high)
+def centres_as_boxes(poses: Floats) -> Floats:
+    return poses.take(_CENTRE, axis=1)
 
 
 def touching_pairs(first: Floats, second: Floats) -> tuple[Ints, Ints]:
-    """The row numbers of every pair of boxes that overlap, in the order of `first`."""
+    """The row numbers of the pairs that overlap, in the order of `first`: its nearest ones."""
     if len(first) * len(second) <= _FEW_PAIRS:
-        rows, columns = _touch(first[:, None], second).nonzero()
-        return rows, columns
-    # A few huge boxes would widen every query, so they are tried against all.
-    reach = sides(second).max(axis=1) / 2
-    huge = reach > 3 * np.median(reach)
-    usual = where(~huge)
-    found = KDTree((second[usual, :2] + second[usual, 2:]) / 2).query_ball_point(
-        (first[:, :2] + first[:, 2:]) / 2,
-        sides(first).max(axis=1) / 2 + reach[usual].max(),
-        p=np.inf,
-    )
-    rows = np.repeat(np.arange(len(first)), np.fromiter(map(len, found), np.int64))
-    columns = usual[np.fromiter(chain.from_iterable(found), np.int64)]
-    kept = _touch(first[rows], second[columns])
-    more_rows, more_columns = _touch(first[:, None], second[huge]).nonzero()
-    rows = np.concatenate([rows[kept], more_rows])
-    columns = np.concatenate([columns[kept], where(huge)[more_columns]])
-    order = np.lexsort((columns, rows))
-    return rows[order], columns[order]
+        return _touching(first, second, 0.0)
+    order = np.argsort(second[:, 0])
+    rows, columns = _touching(first, second[order], (second[:, 2] - second[:, 0]).max())
+    return rows, order[columns]
 
 
-def _touch(first: Floats, second: Floats) -> Flags:
-    return (
-        (first[..., 0] <= second[..., 2])
-        & (first[..., 2] >= second[..., 0])
-        & (first[..., 1] <= second[..., 3])
-        & (first[..., 3] >= second[..., 1])
-    )
+@kernel
+def _touching(first: Floats, second: Floats, widest: float) -> tuple[Ints, Ints]:
+    """With many pairs, `second` is in the order of its left edges, and no wider than `widest`."""
+    is_sorted = len(first) * len(second) > _FEW_PAIRS
+    room = len(first) * min(len(second), MOST_NEIGHBOURS)
+    rows, columns = np.empty(room, np.int64), np.empty(room, np.int64)
+    away, count = np.empty(MOST_NEIGHBOURS), 0
+    for row in range(len(first)):
+        x1, y1, x2, y2 = first[row, 0], first[row, 1], first[row, 2], first[row, 3]
+        low, high, found, farthest = 0, len(second) if is_sorted else 0, 0, 0
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if second[middle, 0] < x1 - widest else (low, middle)
+        for column in range(low, len(second)):
+            left, top = second[column, 0], second[column, 1]
+            right, bottom = second[column, 2], second[column, 3]
+            if is_sorted and left > x2:
+                break
+            if top > y2 or bottom < y1 or left > x2 or right < x1:
+                continue
+            distance = abs(left + right - x1 - x2) + abs(top + bottom - y1 - y2)
+            if found == MOST_NEIGHBOURS and distance >= away[farthest]:
+                continue
+            slot = found if found < MOST_NEIGHBOURS else farthest
+            rows[count + slot], columns[count + slot], away[slot] = row, column, distance
+            found = min(found + 1, MOST_NEIGHBOURS)
+            for other in range(found if found == MOST_NEIGHBOURS else 0):
+                farthest = other if away[other] > away[farthest] else farthest
+        count += found
+    return rows[:count], columns[:count]
 
 
+@kernel
 def best_pairs(rows: Ints, columns: Ints, gains: Floats) -> Ints:
-    """Which of the candidate pairs to take, one to one, for the greatest total gain."""
-    useful = where(gains > 0)
-    if not len(useful):
-        return useful
-    rows, columns, gains = rows[useful], columns[useful], gains[useful]
-    height, width = int(rows.max()) + 1, int(columns.max()) + 1
-    if height * width <= _FEW_PAIRS:
-        table = np.zeros((height, width))
-        table[rows, columns] = gains
-        chosen = linear_sum_assignment(table, maximize=True)
-    else:
-        # The sparse solver must match every row, so each gets a spare column worth nothing.
-        # It is given whole numbers because rounding errors can keep it from finishing.
-        spare = np.arange(height)
-        top = gains.max() + 1
-        costs = np.round(np.concatenate([top - gains, np.full(height, top)]) * 4096)
-        places = np.concatenate([rows, spare]), np.concatenate([columns, width + spare])
-        graph = csr_array((costs, tuple(axis.astype(np.int32) for axis in places)))
-        chosen = min_weight_full_bipartite_matching(graph)
-    partner = np.full(height, -1)
-    partner[chosen[0]] = chosen[1]
-    return useful[partner[rows] == columns]
+    """Which of the candidate pairs to take, one to one, for the greatest total gain.
+
+    Each row's pairs must lie together. This is Jonker and Volgenant's shortest augmenting path,
+    on a sparse table in which any row may also go without.
+    """
+    width = 0
+    for pair in range(len(rows)):
+        width = max(width, columns[pair] + 1)
+    price, cost = np.empty(width), np.empty(width)
+    taken, via, frontier = (
+        np.empty(width, np.int64),
+        np.empty(width, np.int64),
+        np.empty(width, np.int64),
+    )
+    heads, held = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for column in range(width):
+        price[column], cost[column], taken[column] = 0.0, np.inf, -1
+    for pair in range(len(rows)):
+        heads[pair] = heads[pair - 1] if pair and rows[pair] == rows[pair - 1] else pair
+        held[pair] = -1
+    for root in range(len(rows)):
+        if heads[root] != root:
+            continue
+        # A row is known by its first pair. The frontier's first `done` columns are settled.
+        head, base, least, quitter, end, done, reached = root, 0.0, np.inf, root, -1, 0, 0
+        while True:
+            if base < least:
+                least, quitter = base, head
+            pair = head
+            while pair < len(rows) and heads[pair] == head:
+                column = columns[pair]
+                offer = base - gains[pair] + price[column]
+                if gains[pair] > 0 and offer < cost[column] - 1e-9:
+                    if cost[column] == np.inf:
+                        frontier[reached] = column
+                        reached += 1
+                    cost[column], via[column] = offer, pair
+                pair += 1
+            best = done
+            for slot in range(done, reached):
+                best = slot if cost[frontier[slot]] < cost[frontier[best]] else best
+            if done == reached or cost[frontier[best]] >= least:
+                break
+            column = frontier[best]
+            frontier[best], frontier[done] = frontier[done], column
+            done += 1
+            if taken[column] < 0:
+                least, end = cost[column], column
+                break
+            head = heads[taken[column]]
+            base = cost[column] + gains[taken[column]] - price[column]
+        for slot in range(reached):
+            if slot < done:
+                price[frontier[slot]] += least - cost[frontier[slot]]
+            cost[frontier[slot]] = np.inf
+        if end < 0:
+            end, held[quitter] = held[quitter], -1
+        while end >= 0:
+            pair = taken[end] = via[end]
+            end, held[heads[pair]] = held[heads[pair]], end
+    count = 0
+    for head in range(len(rows)):
+        if held[head] >= 0:
+            heads[count] = taken[held[head]]
+            count += 1
+    return heads[:count]
 
 
 def strongest_of_each(rows: Ints, strengths: Floats) -> Ints:

@@ -39,6 +39,7 @@ class CrowdReasoner:
             None if size == UNBOUNDED else size,
             question.shelters,
             question.crowd.min_score,
+            question.crowd.count,
         )
         self._associator = Associator(*self._settings)
 
@@ -50,5 +51,5 @@ class CrowdReasoner:
     def hindsight(self, frames: Iterable[FrameSightings]) -> Iterator[Answer]:
         """An answer for each frame, in order."""
         solved = solve((frame.detections for frame in frames if frame.detections), *self._settings)
-        for moment, estimates in zip(solved.moments, solved.estimates, strict=True):
+        for moment, estimates in solved:
             yield Answer(estimates, moment, {})

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints, sides
-from stillthere.core.boxes import Box, Size
+from stillthere.core.boxes import Box
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.reasoning.crowd.cover import Cuts
 from stillthere.reasoning.crowd.holding import Episode
-from stillthere.reasoning.crowd.matching import affinity, whole_boxes
+from stillthere.reasoning.crowd.matching import affinity
+from stillthere.reasoning.crowd.motion import POSE
 from stillthere.reasoning.crowd.pairing import best_pairs, touching_pairs
 from stillthere.reasoning.crowd.tracks import Tracks
+from stillthere.reasoning.crowd.whereabouts import MixUps
 from stillthere.reasoning.shelters import Shelters, Stay
 
 FROM_SHELTER = 5.0
@@ -37,13 +40,14 @@ def find_reveals(
     unmatched: Ints,
     frame: FrameBoxes,
     spare: Ints,
-    size: Size | None,
+    cuts: Cuts,
     shelters: Shelters,
     stays: Mapping[int, Stay],
     episodes: Mapping[int, Episode],
 ) -> list[Reveal]:
     """Pair the `unmatched` tracks that are in something with the `spare` detections."""
-    held = [row for row in unmatched if tracks.id[row] in stays or tracks.id[row] in episodes]
+    ids = tracks.id.tolist()
+    held = [row for row in unmatched.tolist() if ids[row] in stays or ids[row] in episodes]
     if not held:
         return []
     regions = np.array(
@@ -56,18 +60,24 @@ def find_reveals(
     rows, detections = np.array(held)[first], spare[second]
     if not len(rows):
         return []
-    boxes = whole_boxes(tracks, rows, frame, detections, size, shelters.array)
-    growth = (np.log(sides(boxes)) - tracks.motion.pose[rows, 2:]) / SIZE_SPREAD
+    boxes = cuts.made_whole(tracks.motion, tracks.kind, rows, detections)
+    growth = (np.log(sides(boxes)) - tracks.motion[rows, POSE, 2:]) / SIZE_SPREAD
     # An animal that turns round in a shelter comes out with its box's sides exchanged.
-    turned = (np.log(sides(boxes))[:, ::-1] - tracks.motion.pose[rows, 2:]) / SIZE_SPREAD
+    turned = (np.log(sides(boxes))[:, ::-1] - tracks.motion[rows, POSE, 2:]) / SIZE_SPREAD
     misfit = np.minimum((growth**2).sum(axis=1), (turned**2).sum(axis=1) + 2)
     gains = affinity(tracks, rows, frame, detections) - 3 * np.log1p(misfit / 4)
+    exits = np.full(len(rows), -np.inf)
     for pair, object_id in enumerate(tracks.id[rows].tolist()):
         box = Box(*boxes[pair].tolist())
         if object_id in stays:
-            gains[pair] += FROM_SHELTER + shelters.exit_odds(stays[object_id], box, frame.time)
+            exits[pair] = shelters.exit_odds(stays[object_id], box, frame.time)
         else:
             gains[pair] += _holder_odds(episodes[object_id], box)
+    # However soon it is, what comes out is one of those inside: the odds say only which.
+    likeliest = np.full(len(frame.boxes), -np.inf)
+    np.maximum.at(likeliest, detections, exits)
+    own = np.isfinite(exits)
+    gains[own] += FROM_SHELTER + exits[own] - np.minimum(likeliest[detections[own]] + 0.7, 0)
 
     chosen = best_pairs(rows, detections, gains)
     gain_of = dict(zip(zip(rows.tolist(), detections.tolist(), strict=True), gains, strict=True))
@@ -87,10 +97,29 @@ def find_reveals(
     return reveals
 
 
+def share_doubt(tracks: Tracks, reveals: list[Reveal]) -> MixUps:
+    """Where it is unclear who came out, it is as unclear who stayed in."""
+    out = {reveal.row for reveal in reveals}
+    mix_ups = {}
+    for reveal in reveals:
+        rivals = [(row, chance) for row, chance in reveal.rivals if chance > 0.01]
+        doubts = [(row, 1 - chance) for row, chance in rivals if row not in out]
+        alone = 1 - sum(chance for _, chance in rivals)
+        for row, kept in [(reveal.row, alone), *doubts]:
+            # However often they mix, a guess among them is right one time in so many.
+            guess = min(1 / (1 + len(rivals)), tracks.sureness[row], kept)
+            tracks.sureness[row] = max(tracks.sureness[row] * kept, guess)
+        if rivals:
+            mix_ups[int(tracks.id[reveal.row])] = tuple(
+                (int(tracks.id[row]), chance) for row, chance in rivals
+            )
+    return mix_ups
+
+
 def _search_region(
     tracks: Tracks, row: int, shelters: Shelters, stay: Stay | None, episode: Episode | None
 ) -> Floats:
-    reach = np.exp(tracks.motion.pose[row, 2:]).max() * np.array([-1, -1, 1, 1])
+    reach = np.exp(tracks.motion[row, POSE, 2:]).max() * np.array([-1, -1, 1, 1])
     if stay is not None:
         return shelters.boxes[stay.shelter] + reach
     assert episode is not None

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import expm1
 
 import numpy as np
 
-from stillthere.core.box_arrays import Floats, Ints, to_poses
+from stillthere.core.box_arrays import Floats, Ints
 from stillthere.core.frame_boxes import LOOKS, FrameBoxes
 from stillthere.reasoning.crowd.columns import Rows
-from stillthere.reasoning.crowd.motion import Motion, detection_noise
+from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.reasoning.crowd.motion import PARTS, measure, start
+from stillthere.reasoning.crowd.pairing import where
 
 MEMORY_S = 4.0
 """How long an unseen object's own course is worth anything."""
+PROOF = 0.45
+"""The sum of squared scores that makes an object real: one box at 0.7, or two at 0.5."""
 NOBODY = -1
 
 
 @dataclass(slots=True)
 class Tracks(Rows):
-    motion: Motion
+    motion: Floats
     last_pose: Floats
     """Its latest detection."""
     serial: Ints
@@ -40,10 +45,13 @@ class Tracks(Rows):
 
     @classmethod
     def starting_from(cls, frame: FrameBoxes, rows: Ints, first_serial: int) -> Tracks:
-        count = len(rows)
-        poses, scores = to_poses(frame.boxes[rows]), frame.scores[rows]
+        count, scores = len(rows), frame.scores[rows]
+        poses, noise = measure(frame.boxes[rows], scores)
+        motion = np.empty((count, PARTS, 4))
+        for row in range(count):
+            start(motion[row], poses[row], noise[row])
         return cls(
-            motion=Motion.starting_at(poses, detection_noise(poses, scores)),
+            motion=motion,
             last_pose=poses,
             serial=np.arange(first_serial, first_serial + count),
             id=np.full(count, NOBODY) if frame.ids is None else frame.ids[rows],
@@ -58,23 +66,51 @@ class Tracks(Rows):
             exposed_s=np.zeros(count),
         )
 
-    def note(self, rows: Ints, frame: FrameBoxes, detections: Ints, seconds: float) -> None:
-        """Count one more frame, on which these rows got these detections."""
-        scores, kinds = frame.scores[detections], frame.kinds[detections]
-        fresh = -np.expm1(-seconds / 0.15)
-        self.missing_s += seconds
-        self.missing_s[rows] = self.exposed_s[rows] = 0
-        self.seen_s[rows] += seconds
-        self.evidence[rows] += scores**2
-        self.score[rows] += fresh * (scores - self.score[rows])
-        # A detector's classes flicker, so the majority decides.
-        votes = self.kind_votes[rows] + np.where(kinds == self.kind[rows], 1, -1)
-        self.kind[rows] = np.where(votes < 0, kinds, self.kind[rows])
-        self.kind_votes[rows] = np.abs(votes)
+    def note(self, owners: Ints, frame: FrameBoxes, poses: Floats, seconds: float) -> None:
+        """Count one more frame, on which each detection went to the row of its owner, or -1."""
+        clocks = self.seen_s, self.missing_s, self.exposed_s
+        own = self.last_pose, self.evidence, self.score, self.kind, self.kind_votes
+        _note(owners, poses, frame.scores, frame.kinds, seconds, *clocks, *own)
         if frame.looks is not None:
+            found = where(owners >= 0)
+            rows, scores = owners[found], frame.scores[found]
             # Slowly, so that a cover's colours do not replace its own as it vanishes.
-            looks = self.looks[rows] + min(seconds, 1) * scores[:, None] * frame.looks[detections]
+            looks = self.looks[rows] + min(seconds, 1) * scores[:, None] * frame.looks[found]
             self.looks[rows] = looks / np.maximum(np.linalg.norm(looks, axis=1), 1e-9)[:, None]
+
+
+@kernel
+def _note(
+    owners: Ints,
+    poses: Floats,
+    scores: Floats,
+    kinds: Ints,
+    seconds: float,
+    seen_s: Floats,
+    missing_s: Floats,
+    exposed_s: Floats,
+    last_pose: Floats,
+    evidence: Floats,
+    score: Floats,
+    kind: Ints,
+    votes: Ints,
+) -> None:
+    for row in range(len(missing_s)):
+        missing_s[row] += seconds
+    for found in range(len(owners)):
+        row = owners[found]
+        if row < 0:
+            continue
+        missing_s[row] = exposed_s[row] = 0.0
+        seen_s[row] += seconds
+        evidence[row] += scores[found] ** 2
+        score[row] -= expm1(-seconds / 0.15) * (scores[found] - score[row])
+        for axis in range(4):
+            last_pose[row, axis] = poses[found, axis]
+        # A detector's classes flicker, so the majority decides.
+        votes[row] += 1 if kinds[found] == kind[row] else -1
+        if votes[row] < 0:
+            kind[row], votes[row] = kinds[found], 1
 
 
 def memory_s(seen_s: Floats) -> Floats:

@@ -5,21 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from stillthere.core.box_arrays import Flags, Floats, Ints, shares_within
+from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.reasoning.crowd.columns import Rows
-from stillthere.reasoning.crowd.confidence import BLINK_S, CREDIBLE
+from stillthere.reasoning.crowd.confidence import CREDIBLE
 from stillthere.reasoning.crowd.pairing import where
 
 MixUps = dict[int, tuple[tuple[int, float], ...]]
 """By id, the other ids that an object may have had, each with its probability."""
 
+LEFT = Estimate(None, State.OUTSIDE, (), 0.5)
 LEAST_COVER = 0.15
 """A neighbour that overlaps less than this is not what hides an object."""
 
@@ -76,9 +75,7 @@ class Moment:
 
 def explain(objects: Whereabouts, size: Size | None) -> Estimates:
     """Each object's state if nothing holds it. Without a size, nothing is known to be outside."""
-    inside = np.ones(len(objects.id))
-    if size is not None:
-        inside = shares_within(objects.box, np.array([0.0, 0.0, *size]))
+    picture = Box(0, 0, *size) if size else None
     columns = (
         objects.id,
         objects.box,
@@ -86,25 +83,24 @@ def explain(objects: Whereabouts, size: Size | None) -> Estimates:
         objects.confidence,
         objects.covered,
         objects.cover,
-        objects.missing_s,
-        inside,
     )
     estimates = {}
-    for object_id, box, seen, confidence, covered, cover, missing_s, within in zip(
+    for object_id, edges, seen, confidence, covered, cover in zip(
         *(column.tolist() for column in columns), strict=True
     ):
-        in_view = max(within * (1 - covered), 0.01)
+        box, within = Box._make(edges), 1.0
+        if picture and (min(box[:2]) < 0 or box[2] > picture[2] or box[3] > picture[3]):
+            within = box.share_within(picture)
         if seen:
-            estimate = Estimate(Box(*box), State.VISIBLE, (), confidence, in_view)
+            in_view = max(within * (1 - covered), 0.01)
+            estimate = Estimate(box, State.VISIBLE, (), confidence, in_view)
         elif within < 0.4 or (within < 0.9 and confidence < CREDIBLE and covered < 0.5):
             estimate = Estimate(None, State.OUTSIDE, (), max(1 - within, 0.5))
         elif confidence < CREDIBLE:
             estimate = LOST
         elif covered >= LEAST_COVER and cover >= 0:
-            estimate = Estimate(Box(*box), State.OCCLUDED, (cover,), confidence)
-        elif missing_s <= BLINK_S + 1e-6:
-            estimate = Estimate(Box(*box), State.VISIBLE, (), confidence, in_view)
+            estimate = Estimate(box, State.OCCLUDED, (cover,), confidence)
         else:
-            estimate = Estimate(Box(*box), State.OCCLUDED, (), confidence)
+            estimate = Estimate(box, State.OCCLUDED, (), confidence)
         estimates[object_id] = estimate
     return estimates

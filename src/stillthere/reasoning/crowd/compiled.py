@@ -1,0 +1,17 @@
+"""A frame has few boxes, so NumPy's cost for each call would outweigh its arithmetic.
+
+Numba's cache notices only edits to a kernel's own file, so a kernel calls none from another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function))
