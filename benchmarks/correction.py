@@ -36,18 +36,18 @@ def write_game(path, width):
     return game.first_box
 
 
-def change(http, **inputs):
-    """Seconds until the new result has arrived, and its frames."""
-    project = http.get("state").json()["project"]
+def change(http, *changes):
+    """Seconds until the new rows and the queue have arrived, and the frames."""
     began = time.perf_counter()
-    http.put("project", json=project | inputs).raise_for_status()
+    http.patch("project", json={"changes": changes}).raise_for_status()
     http.get("state")
     frames = http.get("result").json()["frames"]
-    return time.perf_counter() - began, frames
+    return time.perf_counter() - began, [(rows[0], holders) for _, _, rows, holders in frames]
 
 
 def measure(http, box, rounds):
-    change(http, objects=[{"id": 1, "name": "ball", "role": "target", "frame": 0, "box": box}])
+    ball = {"id": 1, "name": "ball", "role": "target", "frame": 0, "box": box}
+    change(http, {"kind": "object", "key": 1, "isNew": True, "after": ball})
     job = http.post("jobs/track").json()
     while job["status"] == "running":
         time.sleep(1)
@@ -55,15 +55,16 @@ def measure(http, box, rounds):
     if job["error"]:
         raise SystemExit(job["error"])
     _, before = change(http)
-    hidden = [index for index, (row,), _ in before if row[1] != "visible"]
+    hidden = [index for index, (row, _) in enumerate(before) if row[1] != "visible"]
     seconds, shares = [], []
     for index in hidden[len(hidden) // (2 * rounds) :: len(hidden) // rounds][:rounds]:
-        _, (row,), holders = before[index]
+        row, holders = before[index]
         name, box = next(holder for holder in holders if holder[0] not in row[4])
         said = {"target": 1, "frame": index, "kind": "in", "box": box}
-        took_s, after = change(http, corrections=[said])
+        took_s, after = change(http, {"kind": "correction", "key": [1, index], "after": said})
         seconds.append(took_s)
-        shares.append(statistics.mean(after[at][1][0][4][:1] == [name] for at in hidden))
+        shares.append(statistics.mean(after[at][0][4][:1] == [name] for at in hidden))
+        change(http, {"kind": "correction", "key": [1, index], "before": said})
     print(
         f"{len(before)} frames, {len(hidden)} of them hidden; {rounds} corrections: "
         f"median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s; "

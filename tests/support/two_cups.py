@@ -1,17 +1,22 @@
 """The toy game with a second cup, a source that can be made to err, and projects about it."""
 
 import json
+import threading
+from dataclasses import replace
 
 import numpy as np
 from support import toy
+from support.outlined import MaskSource
 
 from stillthere import open_video
 from stillthere.core.boxes import Box
+from stillthere.core.polygons import corners_of
 from stillthere.core.sightings import Sighting
 from stillthere.tracking.project_file import SUFFIX
 from stillthere.video import VideoWriter
 
 BALL = {"id": 1, "name": "ball", "role": "target", "frame": 0, "box": list(toy.BALL)}
+NEST = {"id": 2, "name": "nest", "role": "shelter", "frame": 0, "box": [120, 5, 155, 45]}
 HIDDEN = range(22, 60)
 
 
@@ -59,9 +64,12 @@ class Eyes:
     One that began outside `blind_on` misses the ball on those frames.
     """
 
-    def __init__(self, finds_green_cup=True, blind_on=(), before_each=lambda index: None):
+    def __init__(
+        self, finds_green_cup=True, blind_on=(), unsure_on=(), before_each=lambda index: None
+    ):
         self.finds_green_cup = finds_green_cup
         self.blind_on = blind_on
+        self.unsure_on = unsure_on
         self.before_each = before_each
         self.looked_at = []
 
@@ -69,7 +77,7 @@ class Eyes:
         return _Source(prompts, first_free_id, self)
 
 
-class _Source(toy.ColorSource):
+class _Source(MaskSource):
     def __init__(self, prompts, first_free_id, eyes):
         super().__init__(prompts, first_free_id)
         self.eyes, self.began_on = eyes, None
@@ -89,9 +97,29 @@ class _Source(toy.ColorSource):
         if frame.index in eyes.blind_on and self.began_on not in eyes.blind_on:
             balls = [own for own, channel, _ in self.channels if channel == toy.RED_CHANNEL]
             sightings = [sighting for sighting in sightings if sighting.id not in balls]
+        if frame.index in eyes.unsure_on:
+            sightings = [replace(sighting, score=0.7) for sighting in sightings]
         return type(seen)(seen.index, seen.time, seen.size, tuple(sightings), seen.camera)
 
     def outlines(self, frame, prompt):
+        """The whole thing, and its upper half, which a box or a click away from it asks for."""
         x, y = prompt.point or prompt.box.center
-        box = self._box(frame, int(frame.image[int(y), int(x)].argmax()))
-        return [(box, [np.array([box[:2], (box.x2, box.y1), box[2:], (box.x1, box.y2)])])]
+        whole = self._box(frame, int(frame.image[int(y), int(x)].argmax()))
+        boxes = [whole, whole._replace(y2=whole.center_y)]
+        if prompt.box == boxes[1] or not all(is_on for *_, is_on in prompt.clicks):
+            boxes.reverse()
+        return [(box, [np.array(corners_of(box))]) for box in boxes]
+
+
+class Gate:
+    """Holds up whoever passes it, until it is opened."""
+
+    def __init__(self):
+        self.reached, self.opened = threading.Event(), threading.Event()
+
+    def wait(self):
+        self.reached.set()
+        assert self.opened.wait(60)
+
+    def at_frame(self, frame):
+        return lambda index: index == frame and self.wait()

@@ -45,6 +45,15 @@ def test_what_cannot_be_opened_is_refused_and_left_alone(video, monkeypatch, wor
     assert {file: file.read_bytes() for file in video.parent.iterdir()} == before
 
 
+@pytest.mark.parametrize("is_the_video", [True, False])
+def test_an_address_is_refused_without_its_password(video, is_the_video):
+    address = "rtsp://me:open sesame@127.0.0.1:1/cam.json?key=sesame"
+    words = [address] if is_the_video else [video, "--project", address]
+    outcome = run("open", *words, "--no-browser", "--port", 0)
+    assert (outcome.code, "is an address" in outcome.err) == (1, True)
+    assert "sesame" not in outcome.err + outcome.out
+
+
 def test_a_project_learns_where_its_video_has_gone(video):
     path = write_project(video)
     Session.open(video.rename(video.with_name("trial 1.mp4")), path, quality="best").close()

@@ -1,8 +1,9 @@
 import errno
 import io
 import json
-import threading
+import shutil
 import time
+import zipfile
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from unittest.mock import create_autospec
@@ -12,17 +13,37 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 from support import toy, two_cups
-from support.two_cups import BALL, Eyes, green_cup_box, said
+from support.two_cups import BALL, NEST, Eyes, Gate, green_cup_box, said
 
 import stillthere
 from stillthere import ModelError, Row, State
+from stillthere.core.boxes import Box
+from stillthere.core.rows import TrackedFrame
 from stillthere.detection import teaching
-from stillthere.results.exports import FORMATS
+from stillthere.results.exports import FOLDER_FORMATS, FORMATS
+from stillthere.tracking.marks import marks_of
+from stillthere.tracking.project import Project
 from stillthere.web import editor
+from stillthere.web.answers import Answers
 from stillthere.web.routes import make_app
 from stillthere.web.session import Session
 from stillthere.web.teaching import examples
-from stillthere.web.views import doubtful_frames
+
+
+def added(thing):
+    return {"kind": "object", "key": thing["id"], "isNew": True, "after": thing}
+
+
+def removed(thing):
+    return {"kind": "object", "key": thing["id"], "before": thing}
+
+
+def renamed(before, after):
+    return {"kind": "object", "key": 1, "before": {"name": before}, "after": {"name": after}}
+
+
+def told(correction):
+    return {"kind": "correction", "key": [1, correction["frame"]], "after": correction}
 
 
 class Tab:
@@ -31,18 +52,15 @@ class Tab:
     def __init__(self, session):
         self.session = session
         self.http = TestClient(make_app(session), base_url="http://127.0.0.1:7845")
-        self.revision = self.state()["project"]["revision"]
 
     def state(self, **query):
         return self.http.get("/api/state", params=query).json()
 
-    def send(self, method, path, **body):
-        answer = self.http.request(method, path, json={"revision": self.revision, **body})
-        self.revision = answer.json().get("revision", self.revision)
-        return answer
+    def edit(self, *changes, **more):
+        return self.http.patch("/api/project", json={"changes": changes, **more})
 
     def put(self, objects=(BALL,), corrections=()):
-        return self.send("PUT", "/api/project", objects=objects, corrections=corrections)
+        return self.edit(*map(added, objects), *map(told, corrections))
 
     def run(self, kind):
         self.http.post(f"/api/jobs/{kind}").raise_for_status()
@@ -57,7 +75,7 @@ class Tab:
         return self.http.get("/api/result").json()
 
     def holders_on(self, frame):
-        return self.result()["frames"][frame][1][0][4]
+        return self.result()["frames"][frame][2][0][4]
 
 
 @pytest.fixture
@@ -101,64 +119,75 @@ def test_a_folder_of_images_keeps_its_rate_in_the_project(open_tab, tmp_path):
     assert again.http.get("/api/frames/2").headers["x-time"] == "0.5"
 
 
-def test_undo_and_redo_go_through_the_file(tab, open_tab):
+def test_a_correction_goes_through_the_file(tab, open_tab):
     tab.put()
     tab.run("track")
-    tab.put(corrections=[said(40, "in", green_cup_box(40))])
-    assert tab.holders_on(25) == ["3"]
-    assert tab.send("POST", "/api/project/undo").json()["canRedo"]
     assert tab.holders_on(25) == open_tab().holders_on(25) == ["2"]
-    assert not tab.send("POST", "/api/project/redo").json()["canRedo"]
+    tab.edit(told(said(40, "in", green_cup_box(40))))
     assert tab.holders_on(25) == open_tab().holders_on(25) == ["3"]
 
 
 @pytest.mark.parametrize("other", ["tab", "server"])
-def test_a_change_to_an_old_revision_is_refused(tab, open_tab, other):
+def test_two_new_things_with_one_id_and_name_both_hold(tab, open_tab, other):
     second = Tab(tab.session) if other == "tab" else open_tab()
     tab.put()
-    refusal = second.put([{**BALL, "name": "marble"}])
-    assert refusal.status_code == 409
-    assert "another tab" in refusal.json()["error"]
-    assert second.send("POST", "/api/project/undo").status_code == 409
-    assert [thing["name"] for thing in second.state()["project"]["objects"]] == ["ball"]
+    twin = {**BALL, "box": list(toy.CUP)}
+    for _ in range(2):  # The second time, as if the answer had been lost.
+        assert second.put([twin]).json()["added"] == {**twin, "id": 2, "name": "target 2"}
+    assert [thing["name"] for thing in tab.state()["project"]["objects"]] == ["ball", "target 2"]
+
+
+def test_no_id_is_used_again_even_by_another_server(tab, open_tab):
+    tab.put()
+    tab.edit(removed(BALL))
+    assert open_tab().put().json()["added"]["id"] == 2
+
+
+def test_what_another_tab_has_done_since_is_not_lost(tab):
+    tab.put([BALL, NEST], [{**said(40, "in"), "holder": 2}])
+    tab.edit(renamed("ball", "marble"))
+    before = tab.state()["project"]
+    refusals = [
+        tab.edit(removed(NEST)),
+        tab.edit(renamed("pea", "bean"), isStrict=True),
+        tab.edit(renamed("marble", "bean"), told({**said(41, "in"), "holder": 7})),
+    ]
+    assert [own.status_code for own in refusals] == [409] * 3
+    assert tab.state()["project"] == before
 
 
 def test_a_full_disk_is_reported_and_changes_nothing(tab, monkeypatch):
     def fail(path):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    saved = tab.put().json()
+    saved = tab.put().json()["project"]
     monkeypatch.setattr(editor, "atomic_text", fail)
-    assert "No space left" in tab.put([]).json()["error"]
+    assert "No space left" in tab.edit(removed(BALL)).json()["error"]
     assert tab.state()["project"] == saved
 
 
 def test_a_project_that_was_damaged_while_open_is_not_overwritten(tab):
     tab.put()
     tab.session.editor.path.write_text("{ my notes")
-    assert "is not JSON" in tab.put([]).json()["error"]
+    answer = tab.edit(removed(BALL))
+    assert (answer.status_code, "is not JSON" in answer.json()["error"]) == (503, True)
     assert tab.session.editor.path.read_text() == "{ my notes"
 
 
 def test_rows_come_while_tracking_and_cancelling_keeps_them(open_tab):
-    arrived, may_go_on = threading.Event(), threading.Event()
-
-    def pause(index):
-        if index == 30:
-            arrived.set()
-            may_go_on.wait(60)
-
-    tab = open_tab(source=Eyes(before_each=pause))
+    gate = Gate()
+    tab = open_tab(source=Eyes(before_each=gate.at_frame(30)))
     tab.put()
     job = tab.http.post("/api/jobs/track").json()
-    assert arrived.wait(60)
+    assert gate.reached.wait(60)
     running = tab.state(job=job["id"], since=28)["job"]
     assert (running["done"], running["total"]) == (30, toy.LENGTH)
     assert [frame[0] for frame in running["live"]] == [28, 29]
-    assert tab.http.post("/api/jobs/track").status_code == 409
-    assert tab.put([{**BALL, "name": "marble"}]).status_code == 200
+    assert tab.http.post("/api/jobs/track").json()["id"] == job["id"]
+    assert tab.http.post("/api/jobs/video").status_code == 409
+    assert tab.edit(renamed("ball", "marble")).status_code == 200
     tab.http.delete("/api/jobs")
-    may_go_on.set()
+    gate.opened.set()
     assert tab.wait()["status"] == "cancelled"
     assert (len(tab.result()["frames"]), tab.result()["isComplete"]) == (31, False)
     assert not tab.http.get("/api/downloads/meta").json()["complete"]
@@ -180,14 +209,33 @@ def test_every_download_is_what_the_project_gives_elsewhere(tab, tmp_path):
     assert "Nothing has been tracked" in tab.http.get("/api/downloads/csv").json()["error"]
     tab.put(corrections=[said(40, "in", green_cup_box(40))])
     tab.run("track")
-    result = stillthere.track_project(tab.session.editor.path)
+    result = stillthere.track_project(tab.session.editor.path, source=Eyes())
     for format in FORMATS:
         result.export(tmp_path / "own", format)
         assert tab.http.get(f"/api/downloads/{format}").content == (tmp_path / "own").read_bytes()
     assert tab.http.get("/api/downloads/holders").text.count("\n") == 1 + 2 * toy.LENGTH
+    assert ",distance,," in tab.http.get("/api/downloads/measures").text
+    assert tab.run("plot")["status"] == "done"
+    assert tab.http.get("/api/downloads/plot").content.startswith(b"\x89PNG")
     assert tab.run("video")["status"] == "done"
     (tmp_path / "drawn.mp4").write_bytes(tab.http.get("/api/downloads/video").content)
     assert stillthere.open_video(tmp_path / "drawn.mp4").count() == toy.LENGTH
+
+
+def test_a_folder_comes_as_a_zip_that_works_anywhere(tab, tmp_path):
+    tab.put()
+    tab.run("track")
+    for format in FOLDER_FORMATS:
+        assert tab.run(f"{format}-folder")["error"] is None
+        (folder := tmp_path / format).mkdir()
+        tab.session.solution().result.export(folder, format)
+        packed = zipfile.ZipFile(
+            io.BytesIO(tab.http.get(f"/api/downloads/{format}-folder").content)
+        )
+        files = {name: packed.read(name) for name in packed.namelist() if not name.endswith("/")}
+        own = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+        assert files.keys() == {f"game-{format}/{file.as_posix()}" for file in own} != set()
+        assert not any(bytes(tab.session.scratch) in content for content in files.values())
 
 
 def test_a_detector_is_taught_all_that_is_in_view_on_the_marked_frames(tab, monkeypatch):
@@ -199,7 +247,7 @@ def test_a_detector_is_taught_all_that_is_in_view_on_the_marked_frames(tab, monk
     tab.put([ball, *cups])
     tab.run("track")
     teach = create_autospec(teaching.teach)
-    teach.side_effect = lambda *_, output, progress: output.write_bytes(b"weights")
+    teach.side_effect = lambda *_, output, **__: output.write_bytes(b"weights")
     monkeypatch.setattr(teaching, "teach", teach)
     assert tab.run("detector")["status"] == "done"
     assert tab.http.get("/api/downloads/detector").content == b"weights"
@@ -237,8 +285,8 @@ def test_a_cup_that_was_not_yet_followed_is_not_taught_as_background(open_tab):
 )
 def test_other_sites_are_refused(tab, headers, status):
     assert tab.http.get("/api/frames/0", headers=headers).status_code == status
-    change = {"revision": tab.revision, "objects": [BALL], "corrections": []}
-    assert tab.http.put("/api/project", json=change, headers=headers).status_code == status
+    edit = {"changes": [added(BALL)]}
+    assert tab.http.patch("/api/project", json=edit, headers=headers).status_code == status
     assert tab.session.editor.path.exists() == (status == 200)
 
 
@@ -254,23 +302,57 @@ def test_no_other_file_is_served(tab, path):
     [
         ("{", "malformed"),
         ("[]", "malformed"),
-        ("{}", "no 'objects'"),
-        (json.dumps({"objects": [{**BALL, "frame": 99}], "corrections": []}), "past the end"),
-        (
-            json.dumps({"objects": [{**BALL, "name": "a\nb"}], "corrections": []}),
-            "cannot be a name",
-        ),
+        ("{}", "malformed"),
+        (json.dumps({"changes": [{"kind": "colour"}]}), "malformed"),
+        (json.dumps({"changes": [added({**BALL, "frame": 99})]}), "past the end"),
+        (json.dumps({"changes": [added({**BALL, "name": "a\nb"})]}), "cannot be a name"),
     ],
 )
 def test_a_bad_change_is_refused_with_its_cause(tab, body, cause):
-    answer = tab.http.put(
+    answer = tab.http.patch(
         "/api/project", content=body, headers={"Content-Type": "application/json"}
     )
     assert (answer.status_code, cause in answer.json()["error"]) == (400, True)
 
 
-def test_each_doubtful_stretch_is_offered_once_until_it_is_corrected():
-    sureness = [1, 0.5, 0.2, 1, 0.5, *[1] * 10, 0.4, 1]
-    rows = [Row(at, at / 10, "ball", None, State.CARRIED, (), s) for at, s in enumerate(sureness)]
-    assert doubtful_frames(rows, corrected=()) == [2, 15]
-    assert doubtful_frames(rows, corrected={3}) == [15]
+def test_every_answer_still_holds_after_tracking_afresh(open_tab, video):
+    """The second source finds no green cup by itself, so its holders' numbers differ."""
+    tab = open_tab()
+    tab.put([BALL, NEST])
+    tab.run("track")
+    answers = tab.http.get("/api/result/40").json()["targets"]["1"]["answers"]
+    said_by_words = {own["words"]: own["corrections"] for own in answers}
+    assert said_by_words["In nest"] == [{**said(40, "in"), "holder": 2}]
+    assert said_by_words["Not in that one"] == [{**said(40, "not"), "in": list(toy.cup_box(40))}]
+    assert said_by_words["That is right"] == [said(40, "in", toy.cup_box(40))]
+    (green,) = (own for own in answers if own["box"] == list(green_cup_box(40)))
+    tab.edit(*map(told, green["corrections"]))
+
+    shutil.rmtree(video.with_name("game.mp4.stillthere.sightings"))
+    again = open_tab(source=Eyes(finds_green_cup=False))
+    again.run("track")
+    frame = again.session.solution().result.frames[40]
+    (holder,) = frame["ball"].holders
+    assert frame.holders[holder] == pytest.approx(green_cup_box(40), abs=1)
+    assert again.result()["said"]["1 40"].endswith(f"({holder})")
+
+
+def test_two_that_were_hidden_together_are_judged_where_one_comes_out():
+    def frame(index):
+        def row(name, x, is_hidden):
+            state, holders = (State.CONTAINED, ("nest",)) if is_hidden else (State.VISIBLE, ())
+            box = Box(50, 50, 60, 60) if is_hidden else Box(x, 50, x + 10, 60)
+            return Row(index, index / 10, name, box, state, holders, 1.0, 1.0 - is_hidden)
+
+        rows = row("a", 38, 10 <= index < 30), row("b", 62, index >= 15)
+        return TrackedFrame(index, index / 10, rows, {"nest": Box(45, 45, 65, 65)})
+
+    result = stillthere.Result([frame(index) for index in range(40)], toy.SIZE, 10)
+    marks = marks_of({"a": toy.BALL, "b": toy.CUP}, shelters={"nest": (45, 45, 65, 65)})
+    answers = Answers(result, Project().adding(marks))
+    (doubt,) = (own for own in result.review() if own.target == "a" and "together" in own.reason)
+    assert answers.frame_to_judge(doubt) == 30
+    assert answers.on(frame(30), frame(30)["a"])["answers"][-1]["corrections"] == [
+        {"target": 1, "frame": 30, "kind": "in", "holder": 3},
+        {"target": 2, "frame": 30, "kind": "here", "box": [38, 50, 48, 60]},
+    ]

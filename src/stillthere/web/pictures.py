@@ -9,12 +9,14 @@ from __future__ import annotations
 import io
 import threading
 from collections import OrderedDict
+from contextlib import suppress
 from typing import NamedTuple
 
 from PIL import Image
 
+from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
-from stillthere.video import Video
+from stillthere.video import Video, open_video
 from stillthere.video.base import Frames
 
 LONGEST_SIDE = 1600
@@ -37,8 +39,29 @@ class Pictures:
         self._reader: Frames | None = None
         self._next = 0
         self._lock = threading.Lock()
+        self._fingerprint, self._stamp = video.fingerprint(), self._stamp_now()
+
+    def problem(self) -> str | None:
+        """Why the file that was opened cannot be read any more, if so."""
+        path, stamp = self._video.path, self._stamp_now()
+        if path and stamp and stamp != self._stamp:
+            with suppress(InputError):
+                if open_video(path, self._video.fps).fingerprint() == self._fingerprint:
+                    self._stamp = stamp
+        if stamp == self._stamp:
+            return None
+        cause = "has been changed or replaced" if stamp else "has been moved or deleted"
+        return (
+            f"{path} {cause} since it was opened.\n"
+            "Put it back, or run stillthere open on it where it is now, with --project FILE."
+        )
+
+    def check(self) -> None:
+        if problem := self.problem():
+            raise InputError(problem)
 
     def get(self, index: int) -> Picture:
+        self.check()
         with self._lock:
             if index not in self._cache:
                 self._read_up_to(index)
@@ -48,6 +71,13 @@ class Pictures:
     def close(self) -> None:
         with self._lock:
             self._stop_reading()
+
+    def _stamp_now(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            if self._video.path:
+                facts = self._video.path.stat()
+                return facts.st_size, facts.st_mtime_ns
+        return None
 
     def _read_up_to(self, index: int) -> None:
         reader = self._reader

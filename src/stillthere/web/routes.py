@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Body, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,11 +11,11 @@ from fastapi.responses import FileResponse, JSONResponse
 from starlette.background import BackgroundTask
 
 from stillthere.core.errors import InputError, StillthereError
-from stillthere.web.downloads import JOBS, SLOW_FILES, make_download
-from stillthere.web.editor import ConflictError
+from stillthere.web.changes import ConflictError, Json
+from stillthere.web.downloads import find_download, job_for, menu
+from stillthere.web.editor import UnusableFileError
 from stillthere.web.guard import Guard
 from stillthere.web.session import Session
-from stillthere.web.views import result_view
 from stillthere.web.worker import explain
 
 PAGE = Path(__file__).with_name("page")
@@ -24,7 +23,6 @@ PAGE = Path(__file__).with_name("page")
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 MEDIA_TYPES[".svg"] = "image/svg+xml"
 
-Json = dict[str, Any]
 JsonBody = Annotated[Json, Body()]
 
 
@@ -54,46 +52,51 @@ def make_app(session: Session) -> FastAPI:
 
     @app.get("/api/result")
     def result() -> Response:
-        solution = session.solution()
-        view = result_view(solution.result, solution.plan)
-        return JSONResponse({"version": solution.version, **view})
+        return JSONResponse(session.solution().overview())
+
+    @app.get("/api/result/{index}")
+    def details(index: int) -> Response:
+        return JSONResponse(session.solution().details(index))
+
+    @app.get("/api/measures")
+    def measures() -> Response:
+        return JSONResponse(session.solution().measures())
 
     @app.get("/api/frames/{index}")
     def frame(index: int) -> Response:
         jpeg, time = session.pictures.get(index)
         return Response(jpeg, media_type="image/jpeg", headers={"X-Time": repr(time)})
 
-    @app.post("/api/frames/{index}/outline")
-    def outline(index: int, place: JsonBody) -> Json:
-        return session.outline(index, place)
+    @app.post("/api/frames/{index}/outlines")
+    def outlines(index: int, place: JsonBody) -> Response:
+        return JSONResponse(session.outlines(index, place))
 
-    @app.put("/api/project")
-    def change(request: JsonBody) -> Json:
-        return session.change(request)
-
-    @app.post("/api/project/undo")
-    def undo(request: JsonBody) -> Json:
-        return session.editor.step(request.get("revision"), is_undo=True)
-
-    @app.post("/api/project/redo")
-    def redo(request: JsonBody) -> Json:
-        return session.editor.step(request.get("revision"), is_undo=False)
+    @app.patch("/api/project")
+    def change(edit: JsonBody) -> Json:
+        if edit.get("projectPath", session.project_path) != session.project_path:
+            raise UnusableFileError(
+                "Another project is now open at this address.\nReload the page."
+            )
+        return session.editor.change(edit.get("changes"), bool(edit.get("isStrict")))
 
     @app.post("/api/jobs/{kind}")
     def start(kind: str) -> Json:
-        if kind not in JOBS:
-            raise HTTPException(404)
-        return session.worker.start(kind, partial(JOBS[kind], session)).to_json(0)
+        work = session.track if kind == "track" else job_for(session, kind)
+        return session.worker.start(kind, work).to_json(0)
 
     @app.delete("/api/jobs")
     def cancel() -> Json:
         session.worker.cancel()
         return {}
 
+    @app.get("/api/downloads")
+    def downloads() -> Response:
+        return JSONResponse(menu(session))
+
     @app.get("/api/downloads/{kind}")
     def download(kind: str) -> Response:
-        path, name = make_download(session, kind)
-        tidy = None if kind in SLOW_FILES else BackgroundTask(path.unlink)
+        path, name, is_kept = find_download(session, kind)
+        tidy = None if is_kept else BackgroundTask(path.unlink)
         return FileResponse(path, filename=name, background=tidy)
 
     return app
@@ -102,7 +105,6 @@ def make_app(session: Session) -> FastAPI:
 def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = InputError(f"The request is malformed: {error.errors()[0]['msg']}.")
-    status = 400 if isinstance(error, InputError) else 500
-    if isinstance(error, ConflictError):
-        status = 409
+    statuses = {InputError: 400, ConflictError: 409, UnusableFileError: 503}
+    status = next((own for kind, own in statuses.items() if isinstance(error, kind)), 500)
     return JSONResponse({"error": explain(error)}, status)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from stillthere.core.addresses import is_address, shown
 from stillthere.core.errors import InputError, StillthereError
 from stillthere.core.outputs import AnyPath, check_outputs
 from stillthere.core.rows import TrackedFrame
@@ -24,17 +25,12 @@ from stillthere.tracking.planning import Plan
 from stillthere.tracking.project import Project
 from stillthere.tracking.run import Run, recordings_of
 from stillthere.video import open_video
+from stillthere.web.changes import Json
 from stillthere.web.editor import Editor
 from stillthere.web.pictures import Pictures
-from stillthere.web.views import frame_view
+from stillthere.web.solution import Solution
+from stillthere.web.views import corners, edges, frame_view
 from stillthere.web.worker import Job, Worker
-
-
-@dataclass(frozen=True, slots=True)
-class Solution:
-    version: str
-    plan: Plan
-    result: Result
 
 
 class Session:
@@ -47,8 +43,10 @@ class Session:
             )
         self.video = video = footage.pictures
         project = replace(project, fingerprint=video.fingerprint()).within(video.size)
-        self.editor = Editor(project, video.size)
+        self._facts = footage.facts  # Read now, while the video is surely there.
         self.pictures = Pictures(video)
+        self.editor = Editor(project, self._fitted)
+        self.project_path = str(self.editor.path.absolute())
         self.worker = Worker()
         self._recordings = recordings_of(project, footage)
         self._memo = Memo()
@@ -64,16 +62,22 @@ class Session:
         cls, given: AnyPath, path: Path | None = None, fps: float | None = None, **settings: Any
     ) -> Session:
         """Open a video or a project. `settings` that are not None replace the project's own."""
+        for address in filter(is_address, (given, path)):
+            raise InputError(
+                f"{shown(address)} is an address, and the page needs files.\n"
+                "Save the video first, or follow it live with `stillthere track`."
+            )
         if project_file.is_project(given):
             if path is not None:
                 raise InputError(f"{given} is a project already.\nLeave out --project.")
             path, project = Path(given), project_file.read_project(given)
         else:
-            video = open_video(given, fps) if not Path(given).is_dir() else None
+            if not Path(given).is_dir():
+                open_video(given, fps)  # What is no video is refused before its project is read.
             path = path or project_file.default_path(given)
             check_outputs([path], [given])
             project = project_file.read_project(path) if path.exists() else Project(path=path)
-            project = replace(project, video=video.path if video else Path(given))
+            project = replace(project, video=Path(given))
         if not project_file.is_project(path):
             raise InputError(f"{path} is no name for a project.\nEnd it in .json.")
         chosen = {key: value for key, value in settings.items() if value is not None}
@@ -106,25 +110,18 @@ class Session:
                 "fingerprint": self.editor.project.fingerprint,
                 "width": video.size.width,
                 "height": video.size.height,
+                "pixelAspect": video.pixel_aspect,
                 "fps": video.fps,
                 "frames": self._frame_count or video.frame_count_hint or 1,
                 "warnings": list(video.damage),
-                "projectPath": str(self.editor.path.absolute()),
+                "problem": self.pictures.problem(),
+                "projectPath": self.project_path,
             },
             # Before the version, so that a job that is seen to be done has its sightings counted.
             "job": job and job.to_json(since if job.id == job_id else 0),
             "project": self.editor.to_json(),
             "version": self.version,
         }
-
-    def change(self, request: dict[str, Any]) -> dict[str, Any]:
-        if "objects" not in request:
-            raise InputError("The change has no 'objects'.\nSend them all.")
-        earlier = self.editor.project
-        project = project_file.with_inputs(earlier, request, "The change").within(self.video.size)
-        if project.last_frame > earlier.last_frame:
-            self.pictures.get(project.last_frame)  # Refuses a frame past the end.
-        return self.editor.change(request.get("revision"), project)
 
     def solution(self) -> Solution:
         with self._solving:
@@ -134,44 +131,52 @@ class Session:
                 self._solution = Solution(version, plan, self._result_of(plan))
             return self._solution
 
-    def outline(self, index: int, place: dict[str, Any]) -> dict[str, Any]:
-        """What pointing there would select."""
-        if "box" not in place and "point" not in place:
+    def outlines(self, index: int, place: Json) -> list[Json]:
+        """What pointing there may mean. Tracking takes the first."""
+        if not (place.get("box") or place.get("point")):
             raise InputError("An outline needs a box or a point.\nGive one of them.")
         given = {key: place.get(key) for key in ("box", "point", "clicks")}
-        bare = replace(self.editor.project, corrections=())
-        (mark,) = project_file.with_inputs(bare, {"objects": [given]}, "The place").marks
+        (mark,) = project_file.with_inputs(Project(), {"objects": [given]}, "The place").marks
         prompt = mark.within(self.video.size).prompt(1)
-        frame = self.video.frame(
-            index, longest_side=self._footage.setup.longest_side(self.video.size)
-        )
+        self.pictures.check()
+        side = self._footage.setup.longest_side(self.video.size)
+        frame = self.video.frame(index, longest_side=side)
         with self._outlining:
-            box, polygons = next(iter(self._previewer.outlines(frame, prompt)), (None, []))
-        return {
-            "box": box and [round(float(edge), 2) for edge in box],
-            "polygons": [polygon.round(1).tolist() for polygon in polygons],
-        }
+            choices = self._previewer.outlines(frame, prompt)
+        return [
+            {"box": edges(box.clipped(self.video.size)), "polygons": corners(polygons)}
+            for box, polygons in choices
+        ]
 
     def track(self, job: Job) -> None:
+        self.pictures.check()
         ids: dict[str, int] = {}
 
         def current() -> Project:
             # A pass keeps the names that it began with, whatever is renamed meanwhile.
             project = self.editor.project
+            ids.clear()
             ids.update((target.name, target.id) for target in project.with_role("target"))
             return project
 
         def watch(frame: TrackedFrame) -> None:
             if frame.rows:
                 job.live.append(frame_view(frame, ids))
+            if {mark.id for mark in self.editor.project.marks}.isdisjoint(ids.values()):
+                job.is_unwanted = True  # All that it is for has been removed.
 
         Run(current(), job.report, self._footage).complete(current, self._recordings, watch)
         job.report("looking back", job.done, job.total)
         self.solution()
 
+    def _fitted(self, project: Project) -> Project:
+        if project.last_frame > self.editor.project.last_frame:
+            self.pictures.get(project.last_frame)  # Refuses a frame past the end.
+        return project.within(self.video.size)
+
     def _result_of(self, plan: Plan) -> Result:
         footage, seen = self._footage, plan.sightings
-        meta = describe(replace(plan.project, live=False), footage.facts, footage.setup)
+        meta = describe(replace(plan.project, live=False), self._facts, footage.setup)
         meta |= {"complete": not plan.needs, "warnings": list(self.video.damage)}
         return result_of(seen, solve(seen, False, memo=self._memo), meta, footage.size, footage.fps)
 

@@ -56,8 +56,9 @@ def _frame_for(marked: int, things: Sequence[Mark], tracked: Mapping[int, Tracke
 
 def _box_of(session: Session, thing: Mark, index: int, frame: TrackedFrame | None) -> Box | None:
     if thing.frame == index:
-        box = thing.box or session.outline(index, {"point": thing.point})["box"]
-        return Box(*box) if box else None
+        if thing.box and not thing.clicks:
+            return thing.box
+        return next((Box(*own["box"]) for own in session.outlines(index, thing.to_json())), None)
     if frame is None:
         return None
     rows = (row for row in frame.rows if row.target == thing.name)

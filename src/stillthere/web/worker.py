@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from stillthere.core.errors import StillthereError
-from stillthere.web.editor import ConflictError
+from stillthere.web.changes import ConflictError
 
 LOG = logging.getLogger("stillthere")
 STOP_WAIT_S = 10.0
@@ -32,6 +32,8 @@ class Job:
     live: list[Any] = field(default_factory=list)
     """Frames for the page to show before the result is there."""
     is_unwanted: bool = False
+    is_fetched: bool = False
+    """Whether the file that it made has been downloaded."""
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         self.stage, self.done, self.total = stage, done, total
@@ -40,7 +42,8 @@ class Job:
 
     def to_json(self, since: int) -> dict[str, Any]:
         names = ("id", "kind", "status", "stage", "done", "total", "error")
-        return {**{name: getattr(self, name) for name in names}, "live": self.live[since:]}
+        flags = {"isStopping": self.is_unwanted, "isFetched": self.is_fetched}
+        return {**{name: getattr(self, name) for name in names}, **flags, "live": self.live[since:]}
 
 
 class Worker:
@@ -50,8 +53,11 @@ class Worker:
         self._lock = threading.Lock()
 
     def start(self, kind: str, work: Callable[[Job], None]) -> Job:
+        """Asking for what is under way gives that job."""
         with self._lock:
             if self.job and self.job.status == "running":
+                if self.job.kind == kind and not self.job.is_unwanted:
+                    return self.job
                 raise ConflictError(f"Still busy {self.job.stage}.\nWait for it, or cancel it.")
             job = self.job = Job(kind)
             self._thread = threading.Thread(target=_run, args=(job, work), name=kind, daemon=True)

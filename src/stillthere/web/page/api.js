@@ -2,20 +2,37 @@
 
 export class Offline extends Error {}
 
-export const NO_ANSWER =
-  "The server does not answer.\nAll that was saved is safe. Run stillthere open again to go on.";
+// The server understood and said no, so asking again will not help.
+export class Refusal extends Error {}
+
+const PATIENCE_MS = 20_000;
+
+let queue = Promise.resolve();
 
 function noAnswer() {
-  throw new Offline(NO_ANSWER);
+  throw new Offline(
+    "The server does not answer.\nKeep this tab open: your changes are saved when stillthere open runs again.",
+  );
 }
 
-export async function request(method, path, body) {
+export async function request(method, path, body, signal) {
   const json = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}`, { method, ...json }).catch(noAnswer);
+  const response = await fetch(`/api/${path}`, { method, signal, ...json }).catch(noAnswer);
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? `The server answered ${response.status} ${response.statusText}.`);
+  const Kind = response.status < 500 ? Refusal : Error;
+  throw new Kind(error ?? `The server answered ${response.status} ${response.statusText}.`);
 }
 
 // The server can also die between an answer's head and its body.
-export const ask = async (method, path, body) => (await request(method, path, body)).json().catch(noAnswer);
+export const ask = async (...asked) => (await request(...asked)).json().catch(noAnswer);
+
+// For what others wait behind, and can be asked again.
+export const askBriefly = (method, path, body) => ask(method, path, body, AbortSignal.timeout(PATIENCE_MS));
+
+// One at a time, so that a slow answer never replaces a newer one.
+export function inTurn(task) {
+  const done = queue.then(task);
+  queue = done.catch(() => {});
+  return done;
+}

@@ -1,63 +1,80 @@
-// The Download menu.
+// The Download menu. A file that takes a while still comes if the page is reloaded meanwhile.
 
-import { request } from "./api.js";
-import { byId, html } from "./dom.js";
+import { ask, request } from "./api.js";
+import { byId, html, refill } from "./dom.js";
 import { startJob } from "./jobs.js";
-import { showNews } from "./notices.js";
-import { state, targets, watch } from "./store.js";
+import { dismiss, showNews } from "./notices.js";
+import { recall, remember, state, targets, watch } from "./store.js";
+import { refresh } from "./sync.js";
 
-const MENU = {
-  Results: [
-    ["csv", "A row for each frame", ".csv"],
-    ["jsonl", "The same, as JSON Lines", ".jsonl"],
-    ["events", "Events", ".csv"],
-    ["time-spent", "Time in each state and holder", ".csv"],
-    ["holders", "The holders' boxes", ".csv"],
-    ["meta", "Settings and source", ".json"],
-    ["video", "Video with the result drawn on it", ".mp4"],
-  ],
-  "For other tools": [
-    ["mot", "MOT", ".txt"],
-    ["cvat", "CVAT", ".xml"],
-    ["coco", "COCO", ".json"],
-  ],
-  "For the study's other videos": [["detector", "Teach a detector from these", ".safetensors"]],
-};
-const MADE_BY_A_JOB = ["video", "detector"];
+const KEPT_MS = 60_000;
+
+let menu = [];
+
+const save = (href, download) => html("a", { href, download }).click();
 
 // Fetched first, so that a refusal shows on the page and is not saved as the file.
-async function fetchFile(kind) {
-  const response = await request("GET", `downloads/${kind}`);
-  const [, encoded, plain] = /filename\*=utf-8''(.+)|filename="(.+)"/.exec(response.headers.get("Content-Disposition"));
-  const [href, download] = [URL.createObjectURL(await response.blob()), plain ?? decodeURIComponent(encoded)];
-  html("a", { href, download }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  if (kind === "detector") {
-    showNews(`The detector is ready.\nUse it with: stillthere track VIDEO --detector ${download} --target NAME`, Infinity);
-  }
+async function fetchFile({ kind, name }) {
+  const href = URL.createObjectURL(await (await request("GET", `downloads/${kind}`)).blob());
+  save(href, name);
+  setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
 }
 
-function download(kind) {
+function collect({ kind, name }) {
+  save(`/api/downloads/${kind}`, name);
+  if (kind !== "detector") return;
+  const use = `Use it with: stillthere track VIDEO --detector ${name} --target NAME`;
+  showNews(`The detector is ready.\n${use}`, { topic: "detector", isLasting: true });
+}
+
+async function download(entry) {
   byId("downloads").hidePopover();
-  if (!MADE_BY_A_JOB.includes(kind)) return fetchFile(kind);
-  return startJob(kind, () => fetchFile(kind)).then(() => byId("job").scrollIntoView({ block: "nearest" }));
+  dismiss("action");
+  await refresh();
+  if (!entry.isSlow) return fetchFile(entry);
+  remember("awaited", await startJob(entry.kind));
+  await refresh();
 }
 
-function draw() {
-  const { frames, isComplete } = state.result;
-  const entry = ([kind, words, suffix]) => {
-    const button = html("button", { class: "plain", onclick: () => download(kind) }, words);
-    button.append(html("span", { class: "muted" }, suffix));
-    button.disabled = kind === "detector" ? !targets().length : !frames.size;
-    return button;
+// The tab that asked gets the file. If that tab was closed, any other offers it.
+function deliver() {
+  const { job } = state;
+  const entry = job?.status === "done" && !job.isFetched && menu.find(({ kind }) => kind === job.kind);
+  if (!entry) return dismiss("download");
+  if (recall("awaited") === job.id) {
+    remember("awaited", null);
+    return collect(entry);
+  }
+  const action = { words: "Save it", run: () => collect(entry) };
+  showNews(`${entry.name} is ready.`, { topic: "download", isLasting: true, action });
+}
+
+function drawMenu([hasRows, isComplete, hasTargets]) {
+  const button = (entry) => {
+    const disabled = (entry.kind === "detector" ? hasTargets : hasRows) ? null : "";
+    const suffix = html("span", { class: "muted" }, entry.name.slice(entry.name.lastIndexOf(".")));
+    return html("button", { class: "plain", disabled, onclick: () => download(entry) }, entry.words, suffix);
   };
-  const caution = !frames.size ? "Track first, and the results will be here." : isComplete ? "" : "Tracking is unfinished, so these are partial.";
-  byId("downloads").replaceChildren(
+  const caution = !hasRows
+    ? "Track first, and the results will be here."
+    : isComplete
+      ? ""
+      : "Tracking is unfinished, so these are partial.";
+  return [
     ...(caution ? [html("p", {}, caution)] : []),
-    ...Object.entries(MENU).flatMap(([title, entries]) => [html("h3", {}, title), ...entries.map(entry)]),
+    ...[...Map.groupBy(menu, ({ group }) => group)].flatMap(([title, entries]) => [
+      html("h3", {}, title),
+      ...entries.map(button),
+    ]),
     html("h3", {}, "Your input is saved in"),
     html("p", { class: "muted" }, state.video.projectPath),
-  );
+  ];
 }
 
-export const setUpDownloads = () => watch(["result", "project"], draw);
+export async function setUpDownloads() {
+  menu = await ask("GET", "downloads");
+  watch(["job"], deliver);
+  watch(["result", "project"], () =>
+    refill(byId("downloads"), [state.result.frames.size > 0, state.result.isComplete, targets().length > 0], drawMenu),
+  );
+}

@@ -1,57 +1,64 @@
 // Every change that a person can make to the project.
 
-import { startJob } from "./jobs.js";
-import { state } from "./store.js";
-import { save } from "./sync.js";
+import { correctionChange } from "./changes.js";
+import { counted } from "./dom.js";
+import { showNews } from "./notices.js";
+import { commit, undo } from "./outbox.js";
+import { state, thingCalled, thingWith, update } from "./store.js";
 
-const change = (edit) =>
-  save("PUT", "project", ({ objects, corrections }) => ({ objects, corrections, ...edit({ objects, corrections }) }));
-
-// Resolves to the new object's id, or to nothing if it was not saved.
-export async function addThing(role, frame, place) {
-  let id;
-  const isSaved = await change(({ objects }) => {
-    id = Math.max(0, ...objects.map((thing) => thing.id)) + 1;
-    return { objects: [...objects, { id, name: freeName(role, objects), role, frame, ...place }] };
-  });
-  return isSaved ? id : undefined;
+export function addThing(role, frame, place) {
+  const id = state.project.next_id;
+  commit([
+    { kind: "object", key: id, isNew: true, before: null, after: { id, name: freeName(role), role, frame, ...place } },
+  ]);
+  return id;
 }
 
-export const rename = (id, name) =>
-  change(({ objects }) => ({ objects: objects.map((thing) => (thing.id === id ? { ...thing, name } : thing)) }));
-
-export const removeThing = ({ id, role, box }) =>
-  change(({ objects, corrections }) => ({
-    objects: objects.filter((thing) => thing.id !== id),
-    corrections: corrections.filter(
-      (said) => said.target !== id && !(role === "shelter" && String(said.box) === String(box)),
-    ),
-  }));
-
-export async function correct(target, frame, kind, box) {
-  const said = { target: target.id, frame, kind, box };
-  if (await change(({ corrections }) => ({ corrections: [...without(said, corrections), said] }))) await catchUp();
+// A field that is null is taken away.
+export function changeThing(id, after, typing) {
+  const before = Object.fromEntries(Object.keys(after).map((name) => [name, thingWith(id)[name] ?? null]));
+  commit([{ kind: "object", key: id, before, after }], typing);
 }
 
-export async function removeCorrection(said) {
-  if (await change(({ corrections }) => ({ corrections: without(said, corrections) }))) await catchUp();
+export function removeThing(id) {
+  const thing = thingWith(id);
+  if (!thing) return;
+  // An older project names a shelter by its box.
+  const isItsBox = (said) => thing.role === "shelter" && said.box && String(said.box) === String(thing.box);
+  const own = state.project.corrections.filter(
+    (said) => [said.target, said.holder, said.with].includes(id) || isItsBox(said),
+  );
+  commit([
+    ...own.map((said) => correctionChange(state.project, said, null)),
+    { kind: "object", key: id, before: thing, after: null },
+  ]);
+  const also = own.length ? `, and ${counted(own.length, "correction")} with it` : "";
+  showNews(`Removed ${thing.name}${also}.`, { action: { words: "Undo", run: undo } });
 }
 
-export const undo = () => save("POST", "project/undo");
-export const redo = () => save("POST", "project/redo");
+export const setScale = (after, typing) => commit([{ kind: "scale", before: state.project.scale, after }], typing);
 
-// Where the stored sightings do not answer a correction, its stretch is looked at again unasked.
-async function catchUp() {
-  const { isComplete, isFollowed } = state.result;
-  if (isFollowed && !isComplete && state.job?.status !== "running") await startJob("track");
+// `key` is an id or "scale".
+export function reshape(key, place) {
+  if (key !== "scale") changeThing(key, place);
+  else if (state.draftLine) update({ draftLine: place.line });
+  else setScale({ ...state.project.scale, ...place });
 }
 
-const without = ({ target, frame }, corrections) =>
-  corrections.filter((said) => said.target !== target || said.frame !== frame);
+export function remove(key) {
+  if (key !== "scale") removeThing(key);
+  else if (state.draftLine) update({ draftLine: null });
+  else if (state.project.scale) setScale(null);
+}
 
-function freeName(role, objects) {
+export const correct = (...corrections) =>
+  commit(corrections.map((said) => correctionChange(state.project, said, said)));
+
+export const removeCorrection = (said) => commit([correctionChange(state.project, said, null)]);
+
+function freeName(role) {
   for (let number = 1; ; number++) {
     const name = number === 1 ? role : `${role} ${number}`;
-    if (!objects.some((thing) => thing.name === name)) return name;
+    if (!thingCalled(name)) return name;
   }
 }

@@ -1,37 +1,69 @@
 // The Track button, and the progress of whatever the server is working on.
 
-import { ask } from "./api.js";
-import { byId } from "./dom.js";
-import { showError } from "./notices.js";
+import { ask, inTurn } from "./api.js";
+import { byId, once, setText } from "./dom.js";
+import { dismiss, showWhile } from "./notices.js";
+import { onEdit, sendEdits } from "./outbox.js";
 import { follow, seek } from "./player.js";
-import { state, targets, update, watch } from "./store.js";
-import { inTurn, refresh } from "./sync.js";
+import { hasResult, isBusy, isSolved, state, targets, update, watch } from "./store.js";
+import { refresh } from "./sync.js";
+import { putToolDown } from "./tools.js";
 
-const endings = new Map();
 let pace = null;
+let tracking = null; // { id, whenDone } of the run that a person started here.
+let [isStarting, stoppedId, staleFailureId] = [false, null, null];
+let isCorrected = false;
 
-// Resolves once the job has begun. `whenDone` is called only if it ends well.
-export async function startJob(kind, whenDone = () => {}) {
-  const { id } = await inTurn(() => ask("POST", `jobs/${kind}`));
-  endings.set(id, whenDone);
-  await refresh();
+export async function startJob(kind) {
+  dismiss("action");
+  return (await inTurn(() => sendEdits().then(() => ask("POST", `jobs/${kind}`)))).id;
+}
+
+export const canTrack = () => targets().length > 0 && !isBusy() && !isStarting && !isDone();
+
+const isDone = () =>
+  state.result.isComplete &&
+  targets().length > 0 &&
+  targets().every(({ id, frame }) => state.result.frames.get(frame)?.rows.some((row) => row.target === id));
+
+async function startTracking(whenDone) {
+  isStarting = true;
+  try {
+    const id = await startJob("track");
+    await refresh();
+    tracking = { id, whenDone };
+  } finally {
+    isStarting = false;
+  }
   settle();
 }
 
 export async function track() {
-  if (byId("track").disabled || byId("track").hidden) return;
+  if (!canTrack()) return;
   const from = state.wanted;
-  update({ tool: null });
+  putToolDown();
+  update({ picked: null });
   const isStillFollowing = follow();
-  await startJob("track", () => isStillFollowing() && seek(from));
+  await startTracking(() => {
+    if (isStillFollowing()) seek(from);
+    // Not while a person is in the middle of marking something.
+    if (!state.tool && state.picked === null && !document.activeElement.matches("#things input"))
+      update({ tab: "check" });
+  });
 }
 
 function settle() {
-  const { job } = state;
-  if (!job || job.status === "running" || !endings.has(job.id)) return;
-  const whenDone = endings.get(job.id);
-  endings.delete(job.id);
-  if (job.status === "done") whenDone();
+  if (!tracking || state.job?.id !== tracking.id || isBusy()) return;
+  const { whenDone } = tracking;
+  tracking = null;
+  if (state.job.status === "done") whenDone();
+}
+
+// Where the stored sightings do not answer a correction, its stretch is looked at again unasked.
+function catchUp() {
+  if (!isCorrected || !isSolved() || isBusy() || isStarting) return;
+  isCorrected = false;
+  if (hasResult() && !state.result.isComplete) startTracking(() => {});
 }
 
 function timeLeft({ id, stage, done, total }) {
@@ -44,37 +76,63 @@ function timeLeft({ id, stage, done, total }) {
 
 function drawProgress(job) {
   const isLoading = job.kind === "track" && !job.done;
+  const isStopping = job.isStopping || job.id === stoppedId;
+  const share = job.total && job.done && !isStopping ? job.done / job.total : null;
   const stage = isLoading ? "Loading the model…" : job.stage[0].toUpperCase() + job.stage.slice(1);
-  const share = job.total && job.done ? job.done / job.total : null;
+  const stopping = isLoading ? "Stopping once the model has loaded…" : "Stopping…";
   if (share === null) byId("job-bar").removeAttribute("value");
   else byId("job-bar").value = share;
-  byId("job-text").textContent = stage + (share === null ? "" : ` ${Math.floor(100 * share)}%${timeLeft(job)}`);
+  setText(
+    "job-text",
+    isStopping ? stopping : stage + (share === null ? "" : ` ${Math.floor(100 * share)}%${timeLeft(job)}`),
+  );
+  byId("cancel").disabled = isStopping;
 }
 
 function note() {
-  const { frames, isComplete, isFollowed } = state.result;
   if (!targets().length) return "Point at a target first.";
-  if (isComplete) return `All ${frames.size} frames are tracked.`;
-  return isFollowed
+  if (isDone()) return `All ${state.result.frames.size} frames are tracked.`;
+  if (!state.result.frames.size) return "";
+  return state.result.isFollowed
     ? "Some of what you marked has not been followed yet."
     : "Not every target has been followed to the end.";
 }
 
+function draw() {
+  const { job } = state;
+  const isMended = job?.id === staleFailureId || (job?.kind === "track" && isDone());
+  showWhile("job", !isMended && job?.error);
+  byId("job").hidden = !isBusy();
+  byId("track").hidden = isBusy() || isDone();
+  byId("track").disabled = !targets().length;
+  byId("tracking").classList.toggle("done", isDone() && !isBusy());
+  setText("track-note", isBusy() ? "" : note());
+  if (isBusy()) drawProgress(job);
+}
+
+async function cancel() {
+  [stoppedId, isCorrected] = [state.job.id, false];
+  draw();
+  try {
+    await ask("DELETE", "jobs");
+  } catch (error) {
+    stoppedId = null;
+    throw error;
+  }
+  await refresh();
+}
+
 export function setUpJobs() {
-  byId("track").onclick = track;
-  byId("cancel").onclick = () => ask("DELETE", "jobs").then(refresh);
-  watch(["job"], () => {
-    if (state.job?.error) showError(state.job.error);
-    settle();
+  byId("track").onclick = once(track);
+  byId("cancel").onclick = once(cancel);
+  onEdit(({ changes }) => {
+    isCorrected ||= changes.some(({ kind }) => kind === "correction");
+    if (state.job?.error) staleFailureId = state.job.id;
+    draw();
   });
-  watch(["job", "result", "project"], () => {
-    const isBusy = state.job?.status === "running";
-    const hasTargets = targets().length > 0;
-    const isDone = hasTargets && state.result.isComplete && state.result.frames.size > 0;
-    byId("job").hidden = !isBusy;
-    byId("track").hidden = isBusy || isDone;
-    byId("track").disabled = !hasTargets;
-    byId("track-note").textContent = isBusy || (hasTargets && !state.result.frames.size) ? "" : note();
-    if (isBusy) drawProgress(state.job);
-  });
+  watch(["job"], settle);
+  watch(["job", "result", "project"], draw);
+  // Not on the job alone: when one ends, its result is still to come.
+  watch(["result"], catchUp);
+  watch(["job"], () => state.job?.kind !== "track" && catchUp());
 }

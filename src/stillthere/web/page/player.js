@@ -1,9 +1,9 @@
 // Which frame is shown: seeking, stepping, and playing by the frames' own times.
 
-import { byId, html } from "./dom.js";
-import { loadFrame } from "./frames.js";
-import { showError } from "./notices.js";
-import { state, update, watch } from "./store.js";
+import { byId } from "./dom.js";
+import { loadDetails, loadFrame, showDetails } from "./frames.js";
+import { dismiss, showError } from "./notices.js";
+import { recall, remember, state, update, watch } from "./store.js";
 
 const FRAMES_AHEAD = 3;
 const MOST_LATE_MS = 150;
@@ -34,14 +34,6 @@ export function follow() {
   return () => following === own;
 }
 
-export function seekDoubt(direction) {
-  const doubts = direction > 0 ? state.result.doubts : [...state.result.doubts].reverse();
-  const doubt = doubts.find(({ frame }) => (frame - state.wanted) * direction > 0) ?? doubts[0];
-  if (!doubt) return;
-  update({ selected: doubt.target });
-  seek(doubt.frame);
-}
-
 // While a picture is on its way, only the newest wish is kept.
 async function show(index) {
   update({ wanted: Math.min(Math.max(Math.round(index), 0), lastFrame()) });
@@ -51,36 +43,46 @@ async function show(index) {
     const asked = state.wanted;
     try {
       const shown = await loadFrame(asked);
+      dismiss("frame");
       if (!playing) update({ shown });
       else break;
     } catch (error) {
-      showError(error);
+      showError(error, "frame");
       if (asked !== state.wanted) continue;
-      update({ wanted: state.shown?.index ?? 0 });
+      update({ wanted: state.shown?.index ?? state.wanted });
       break;
     }
   }
   isLoading = false;
 }
 
-export async function togglePlay() {
+export const togglePlay = () =>
+  playing ? pause() : playStretch(state.wanted < lastFrame() ? state.wanted : 0, Infinity);
+
+// Resolves to whether it reached the end.
+export async function playStretch(first, last) {
   following = null;
-  if (playing) return pause();
   const own = (playing = {});
   update({ isPlaying: true });
   let [dueAt, time] = [performance.now(), null];
   try {
-    for (let index = state.wanted < lastFrame() ? state.wanted : 0; index <= lastFrame(); index++) {
+    for (let index = first; index <= Math.min(last, lastFrame()); index++) {
       const coming = loadFrame(index);
-      for (let next = index + 1; next <= Math.min(index + FRAMES_AHEAD, lastFrame()); next++) loadFrame(next);
+      for (let next = index + 1; next <= Math.min(index + FRAMES_AHEAD, lastFrame()); next++) {
+        loadFrame(next);
+        if (state.showsMasks) loadDetails(next).catch(() => {});
+      }
       const shown = await coming;
       // If pictures come too slowly, the clock waits for them: no frame is skipped.
       dueAt += (1000 * (shown.time - (time ?? shown.time))) / Number(byId("speed").value);
       [dueAt, time] = [Math.max(dueAt, performance.now() - MOST_LATE_MS), shown.time];
       await new Promise((resolve) => setTimeout(resolve, dueAt - performance.now()));
-      if (playing !== own) return;
+      if (playing !== own) return false;
       update({ shown, wanted: index });
     }
+    return true;
+  } catch (error) {
+    showError(error, "frame");
   } finally {
     if (playing === own) pause();
   }
@@ -97,13 +99,18 @@ export function setUpPlayer(firstFrame) {
   byId("play").onclick = togglePlay;
   byId("step-back").onclick = () => step(-1);
   byId("step-on").onclick = () => step(1);
-  byId("next-doubt").onclick = () => seekDoubt(1);
-  byId("speed").onchange = (event) => event.target.blur();
+  // After a choice with the mouse, Space should play and not open the list again.
+  let isByMouse = false;
+  byId("speed").addEventListener("pointerdown", () => (isByMouse = true));
+  byId("speed").addEventListener("keydown", () => (isByMouse = false));
+  byId("speed").onchange = (event) => isByMouse && event.target.blur();
   number.onfocus = pause;
   number.onchange = () => {
     seek(number.value === "" ? state.wanted : Number(number.value));
     number.value = state.wanted;
-    number.blur();
+  };
+  number.onkeydown = ({ key }) => {
+    if (key === "Enter" || key === "Escape") byId("stage").focus({ preventScroll: true });
   };
   watch(["video"], () => {
     number.max = lastFrame();
@@ -112,18 +119,21 @@ export function setUpPlayer(firstFrame) {
   watch(["wanted"], () => (number.value = state.wanted));
   watch(["shown"], () => {
     byId("clock").textContent = clockText(state.shown?.time ?? 0);
-    if (state.shown) sessionStorage.setItem(state.video.fingerprint, state.shown.index);
+    if (state.shown) remember("frame", state.shown.index);
   });
   watch(["isPlaying"], () => {
-    byId("play").querySelector("use").setAttribute("href", `/page/icons.svg#${state.isPlaying ? "pause" : "play"}`);
+    byId("play")
+      .querySelector("use")
+      .setAttribute("href", `/page/icons.svg#${state.isPlaying ? "pause" : "play"}`);
     byId("play").setAttribute("aria-label", state.isPlaying ? "Pause" : "Play");
   });
-  watch(["result"], () => {
-    const { doubts, frames } = state.result;
-    byId("next-doubt").hidden = !frames.size;
-    byId("next-doubt").disabled = !doubts.length;
-    byId("next-doubt").lastChild.replaceChildren(String(doubts.length), html("span", { class: "wide" }, " to check"));
-  });
+  watch(["shown", "result", "failure"], showDetails);
   watch(["live"], () => following && state.live.size && show([...state.live.keys()].at(-1)));
-  show(Number(sessionStorage.getItem(state.video.fingerprint) ?? firstFrame));
+  state.wanted = recall("frame") ?? firstFrame;
+  number.value = state.wanted;
+  watch(["failure", "video"], () => {
+    if (state.failure || state.video.problem) return;
+    dismiss("frame");
+    if (!state.shown) show(state.wanted);
+  });
 }

@@ -1,7 +1,8 @@
 // A lane for each target: its states as textured strips, with its confidence above them.
 
-import { byId, html, svg } from "./dom.js";
+import { byId, html, refill, svg } from "./dom.js";
 import { clockText, seek } from "./player.js";
+import { openDoubts } from "./review.js";
 import { rowOf, selectedTarget, state, targets, update, watch } from "./store.js";
 
 const STATES = ["visible", "occluded", "contained", "carried", "outside", "lost"];
@@ -42,15 +43,26 @@ function drawLane(target) {
       style: { left: percent(start), width: percent(end - start) },
     }),
   );
-  const pin = (kind) => ({ frame }) => html("span", { class: `pin ${kind}`, style: { left: percent(frame + 0.5) } });
+  const pin =
+    (kind) =>
+    ({ frame }) =>
+      html("span", { class: `pin ${kind}`, style: { left: percent(frame + 0.5) } });
+  const stretch = ({ first, last }) =>
+    html("span", { class: "doubtful", style: { left: percent(first), width: percent(last + 1 - first) } });
   const isOwn = (each) => each.target === target.id;
   return html(
     "div",
     { class: "lane", onpointerdown: () => update({ selected: target.id }) },
-    svg("svg", { viewBox: `0 0 ${rows.length} 1`, preserveAspectRatio: "none" }, svg("path", { d: confidencePath(rows) })),
+    svg(
+      "svg",
+      { viewBox: `0 0 ${rows.length} 1`, preserveAspectRatio: "none" },
+      svg("path", { d: confidencePath(rows) }),
+    ),
     html("div", { class: "spells" }, spells),
     pin("pointed")(target),
-    state.result.doubts.filter(isOwn).map(pin("doubt")),
+    openDoubts()
+      .filter(isOwn)
+      .flatMap((doubt) => [stretch(doubt), pin("doubt")(doubt)]),
     state.project.corrections.filter(isOwn).map(pin("said")),
   );
 }
@@ -68,11 +80,14 @@ function drawRuler() {
 }
 
 function drawNames() {
-  const name = ({ id, name }) => {
-    const attributes = { class: "plain", title: name, "aria-current": id === selectedTarget().id };
-    return html("button", { ...attributes, onclick: () => update({ selected: id }) }, name);
-  };
-  byId("lane-names").replaceChildren(...targets().map(name));
+  const button = ([id, name, isSelected]) =>
+    html(
+      "button",
+      { class: "plain", title: name, "aria-current": isSelected, onclick: () => update({ selected: id }) },
+      name,
+    );
+  const names = targets().map(({ id, name }) => [id, name, id === selectedTarget().id]);
+  refill(byId("lane-names"), names, () => names.map(button));
 }
 
 function drawLanes() {
@@ -100,7 +115,7 @@ export function setUpTimeline() {
     entry({ class: "pin said" }, "corrected"),
   );
   watch(["project", "selected"], drawNames);
-  watch(["video", "project", "result", "live"], drawLanes);
+  watch(["video", "project", "result", "live", "passed"], drawLanes);
   new ResizeObserver(() => requestAnimationFrame(drawLanes)).observe(lanes);
   watch(["wanted", "video", "shown"], () => {
     byId("playhead").style.left = percent(state.wanted + 0.5);
