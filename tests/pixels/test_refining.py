@@ -47,7 +47,7 @@ def boxes_from(segmenter, shades):
 
 
 def test_memory_may_add_a_part_that_tracking_missed():
-    closer, with_tail = TRACKED.padded(-1), Box(35, 30, 90, 70)
+    closer, with_tail = TRACKED.padded(-1), Box(38, 30, 90, 70)
     assert boxes_from(Scripted(closer, with_tail), [0, 99]) == [closer, with_tail]
 
 
@@ -56,6 +56,12 @@ def test_a_twin_or_a_mere_part_is_not_taken(other):
     closer = TRACKED.padded(-1)
     assert boxes_from(Scripted(closer, other), [0, 99]) == [closer, closer]
     assert boxes_from(Scripted(other, other), [0, 99]) == [TRACKED, TRACKED]
+
+
+def test_an_object_that_reaches_the_windows_edge_gets_a_wider_look():
+    segmenter = Scripted(TRACKED, Box(34, 30, 90, 70))
+    boxes_from(segmenter, [0, 99])
+    assert segmenter.looks == 3
 
 
 def test_what_rests_is_not_looked_at_again():

@@ -58,8 +58,8 @@ def write_masks(path: Path, rows: Iterable[Row]) -> str:
                 box = [round(float(edge), 2) for edge in row.box]
                 masks = mask_to_json(row.mask), mask_to_json(row.whole_mask)
                 file.write(_line([int(row.frame), row.target, box, *masks]))
-    with path.open("rb") as raw:
-        return _digest(raw)
+    with path.open("rb") as written:
+        return _digest(written)
 
 
 class MaskFile:

@@ -75,7 +75,7 @@ class TrainingSet:
 
     def write_images(self, folder: Path, progress: Progress) -> None:
         """Into `images/train` and `images/val`."""
-        places = {}
+        places: dict[int, Path] = {}
         for split, frames in self.splits().items():
             (home := folder / "images" / split).mkdir(parents=True)
             places |= {frame.index: home / self.image_name(frame.index) for frame in frames}

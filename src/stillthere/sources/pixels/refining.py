@@ -12,6 +12,7 @@ from stillthere.core.boxes import Box, Size, side
 from stillthere.core.frames import Frame
 from stillthere.core.rows import Row
 from stillthere.sources.pixels.masks import Mask, Pixels, crop, snapped
+from stillthere.sources.pixels.moment import edges_touched
 from stillthere.sources.pixels.sam.segmenter import Memory, Proposal, Segmenter, View
 from stillthere.sources.pixels.sam.shapes import MEMORY_AGES, PROMPT_SIDE
 
@@ -61,7 +62,12 @@ class MaskRefiner:
         window = _window(tracked.box, row.box, frame.size)
         view = self._segmenter.view(frame.image, window, PROMPT_SIDE)
         found = self._outline(view, row, tracked)
-        if found and (row.visibility > CLEAR_VISIBILITY):
+        if found and _is_cut_off(found.mask, window, frame.size):
+            window = _window(found.mask.box, row.box, frame.size)
+            wider = self._segmenter.view(frame.image, window, PROMPT_SIDE)
+            if more := self._outline(wider, row, found.mask):
+                view, found = wider, more
+        if found and row.visibility > CLEAR_VISIBILITY:
             self._remember(view, row, found)
         answer = found.mask.reported(frame.size, frame.size) if found else row.mask
         self._last[row.target] = _Look(
@@ -103,6 +109,12 @@ def _best(proposals: list[Proposal], tracked: Mask, box: Box) -> Proposal | None
 def _window(seen: Box, whole: Box, size: Size) -> Box:
     both = Box(*np.minimum(seen[:2], whole[:2]), *np.maximum(seen[2:], whole[2:]))
     return snapped(both.padded(max(MARGIN * side(both), LEAST_MARGIN_PX)).clipped(size))
+
+
+def _is_cut_off(mask: Mask, window: Box, size: Size) -> bool:
+    """By the window, where the picture goes on."""
+    touched = edges_touched(mask.box, window), edges_touched(window, Box(0, 0, *size))
+    return any(own and not at_rim for own, at_rim in zip(*touched, strict=True))
 
 
 def _is_unchanged(last: _Look, image: Pixels, tracked: Mask) -> bool:
