@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 
 from stillthere import Box, Correction, State
-from stillthere.core.boxes import Size
+from stillthere.core.boxes import Box, Size
+from stillthere.core.estimates import Estimate, State
 from stillthere.core.polygons import area_of, corners_of, share_covered
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.sightings import frame_from_json, frame_to_json
 from stillthere.reasoning import make_reasoner
+from stillthere.reasoning.belief.outlined.retrospect import steadied
 
 FPS, SIZE = 20, Size(800, 600)
 BALL, HAND, POT, CUP = 1, 2, 3, 4
@@ -181,3 +183,12 @@ def test_all_the_evidence_is_stored():
     frame = glimpsed().frames[-1]
     frame = replace(frame, is_cut=True, revisited=frame.sightings[:1])
     assert frame_from_json(frame_to_json(frame)) == frame
+
+
+def test_hindsight_does_not_flicker_between_carried_and_contained():
+    cup = Sighting(2, Box(0, 0, 50, 50), outline=((0, 0), (50, 0), (50, 50), (0, 50)))
+    frames = [FrameSightings(n, n / 30, Size(100, 100), (cup,)) for n in range(40)]
+    moving = [(n < 20 and n not in (8, 9)) or n in (30, 31) for n in range(40)]
+    states = [State.CARRIED if moves else State.CONTAINED for moves in moving]
+    rows = steadied([{1: Estimate(cup.box, state, (2,))} for state in states], frames)
+    assert [row[1].state for row in rows] == [State.CARRIED] * 20 + [State.CONTAINED] * 20

@@ -10,7 +10,7 @@ from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning.belief import snapshots
 from stillthere.reasoning.belief.filter import Filter
-from stillthere.reasoning.belief.outlined.retrospect import in_retrospect
+from stillthere.reasoning.belief.outlined.retrospect import in_retrospect, steadied
 from stillthere.reasoning.belief.smoother import Smoother
 from stillthere.reasoning.belief.stretching import corrected
 
@@ -34,7 +34,8 @@ class BeliefReasoner:
         _check(corrections)
         targets = self._filter.targets
         frames = in_retrospect(frames, targets)
-        return corrected(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
+        rows = corrected(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
+        return steadied(rows, frames)
 
     def snapshot(self) -> Snapshot:
         return snapshots.save(self._filter)

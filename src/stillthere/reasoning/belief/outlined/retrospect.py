@@ -1,14 +1,20 @@
-"""Before hindsight: what the following frames say of each doubtful glimpse of a target."""
+"""What later frames say of a doubtful glimpse of a target, and of its holder's motion."""
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from statistics import mode
 
+from stillthere.core.estimates import State
+from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
 
 STANDS_ALONE = 0.9
+STEADY_S = 0.15
+_HELD = (State.CONTAINED, State.CARRIED)
 
 
 def in_retrospect(frames: Sequence[FrameSightings], targets: Sequence[int]) -> list[FrameSightings]:
@@ -37,3 +43,21 @@ def _settle(target: int, run: list[int], seen: list[dict[int, Sighting]]) -> Non
             seen[at][target] = replace(seen[at][target], score=score, is_tentative=False)
         elif run[-1] + 1 < len(seen) and seen[at][target].score < STANDS_ALONE:
             del seen[at][target]
+
+
+def steadied(rows: list[Estimates], frames: Sequence[FrameSightings]) -> list[Estimates]:
+    """Carried or contained by the majority of the frames around: a measured speed flickers."""
+    clock = [abs(frame.time - frames[0].time) for frame in frames]
+    steady = [dict(row) for row in rows]
+    for target in rows[0] if rows else ():
+        column = [row[target] for row in rows]
+        for at, own in enumerate(column):
+            holder = frames[at].find(own.holders[0]) if own.state in _HELD and own.holders else None
+            if holder and holder.outline:
+                first = bisect_left(clock, clock[at] - STEADY_S)
+                near = column[first : bisect_right(clock, clock[at] + STEADY_S)]
+                states = [e.state for e in near if e.state in _HELD and e.holders == own.holders]
+                steady[at][target] = replace(
+                    own, state=mode(sorted(states, key=lambda state: state is not own.state))
+                )
+    return steady
