@@ -356,3 +356,16 @@ def test_two_that_were_hidden_together_are_judged_where_one_comes_out():
         {"target": 1, "frame": 30, "kind": "in", "holder": 3},
         {"target": 2, "frame": 30, "kind": "here", "box": [38, 50, 48, 60]},
     ]
+
+
+def test_cups_that_crossed_are_judged_where_they_have_parted():
+    def frame(index):
+        cups = {"2": Box(0, 0, 20, 30).moved(4 * index, 0), "3": Box(40, 0, 60, 30)}
+        ball = Box.around(*cups["2"].center, 8, 8)
+        row = Row(index, index / 10, "ball", ball, State.CARRIED, ("2",), 1.0)
+        return TrackedFrame(index, index / 10, (row,), cups)
+
+    result = stillthere.Result([frame(index) for index in range(30)], toy.SIZE, 10)
+    (doubt,) = (own for own in result.review() if "overlapped" in own.reason)
+    answers = Answers(result, Project().adding(marks_of({"ball": toy.BALL})))
+    assert (doubt.worst_frame < 12, answers.frame_to_judge(doubt)) == (True, 15)

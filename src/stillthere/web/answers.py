@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import takewhile
 from math import dist
 
 from stillthere.core.boxes import Box
@@ -27,6 +28,7 @@ from stillthere.web.views import edges
 MOST_ANSWERS = 5
 MOST_SWAPS = 2
 CLEAR_VIEW = 0.8
+PARTED_IOU = 0.1
 LINKS = {State.OCCLUDED: "behind", State.CONTAINED: "in", State.CARRIED: "by"}
 
 
@@ -49,21 +51,23 @@ class Answers:
         }
 
     def frame_to_judge(self, doubt: Doubt) -> int:
-        """Its worst. But who is who in one hiding place shows only when the target comes out."""
-        frames, worst = self._result.frames, frame_at(self._result, doubt.worst_frame)
-        others = {own.name for own in doubt.answers if own.kind == "swap"}
-        assert worst
-        row = worst[doubt.target]
-        if any(
-            own.target in others and own.holders[:1] == row.holders[:1] != () for own in worst.rows
-        ):
-            later = range(bisect_left(frames, worst.index, key=lambda own: own.index), len(frames))
-            rows = (own for at in later for own in frames[at].rows if own.target == row.target)
-            clear = (
-                own for own in rows if own.state is State.VISIBLE and own.visibility >= CLEAR_VIEW
-            )
-            row = next(clear, row)
-        return row.frame
+        """Its worst, or the first after that on which a person can tell who is who.
+
+        That is when it comes out of a shared hiding place, or its holder and a look-alike part.
+        """
+        frames, target = self._result.frames, doubt.target
+        start = bisect_left(frames, doubt.worst_frame, key=lambda frame: frame.index)
+        later = takewhile(
+            lambda frame: any(row.target == target for row in frame.rows),
+            (frames[at] for at in range(start, len(frames))),
+        )
+        worst, others = frames[start], {own.name for own in doubt.answers if own.kind == "swap"}
+        holder = worst[target].holders[:1]
+        if holder and any(row.target in others and row.holders[:1] == holder for row in worst.rows):
+            clear = (frame for frame in later if _is_in_plain_view(frame[target]))
+        else:
+            clear = (frame for frame in later if not self._is_in_a_huddle(frame, frame[target]))
+        return next(clear, worst).index
 
     def words_for(self, said: Correction) -> str:
         """A holder is named by what is at its place now, whatever it was called then."""
@@ -144,6 +148,11 @@ class Answers:
             {"kind": kind, "box": edges(box)} if box and min(box.width, box.height) > 1.1 else None
         )
 
+    def _is_in_a_huddle(self, frame: TrackedFrame, row: Row) -> bool:
+        box = frame.holders.get(row.holders[0]) if row.holders else None
+        kin = self._result.describer.look_alikes(row.holders[0], frame) if box else {}
+        return any(box and box.iou(other) > PARTED_IOU for other in kin.values())
+
     def _is_a_shelter_again(self, frame: TrackedFrame, name: str) -> bool:
         """A source outlines whatever hides a target, also what a person has drawn as a shelter."""
         box, shelters = frame.box_of(name), filter(None, map(frame.box_of, self._shelters))
@@ -168,6 +177,10 @@ def _answer(
         "box": edges(box),
         "corrections": corrections,
     }
+
+
+def _is_in_plain_view(row: Row) -> bool:
+    return row.state is State.VISIBLE and row.visibility >= CLEAR_VIEW
 
 
 def _name_at(said: Correction, frame: TrackedFrame | None) -> str | None:

@@ -15,7 +15,7 @@ let isAsking = false;
 
 const numbers = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 3,
-  maximumFractionDigits: 1,
+  maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });
 

@@ -44,7 +44,7 @@ function tag(words, box, side) {
     above: [left - 1, top - TAG_HEIGHT - 3],
     below: [left - 1, bottom + 4],
     within: [(left + right - width) / 2, top + 4],
-    corner: [right - width + 1, top - TAG_HEIGHT - 3],
+    over: [(left + right - width) / 2, top - TAG_HEIGHT - 3],
   }[side];
   const x = Math.max(Math.min(wishX, clientWidth - width), 0);
   const y = Math.max(Math.min(wishY, clientHeight - TAG_HEIGHT), 0);
@@ -114,7 +114,7 @@ function drawAnswerKeys() {
       detailsOf(selectedTarget())?.answers) ||
     [];
   return answers.map(
-    ({ box }, at) => at > 0 && box && svg("g", { class: "answer" }, tag(ANSWER_KEYS[at], box, "corner")),
+    ({ box }, at) => at > 0 && box && svg("g", { class: "answer" }, tag(ANSWER_KEYS[at], box, "over")),
   );
 }
 
