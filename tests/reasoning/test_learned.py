@@ -240,3 +240,11 @@ def test_a_saved_state_is_refused_by_other_weights():
     snapshot = json.loads(json.dumps(make_reasoner("lstm", [BALL]).snapshot()))
     with pytest.raises(InputError, match="other weights"):
         make_reasoner("opnet", [BALL]).restore(snapshot)
+
+
+def test_an_object_that_comes_back_under_a_new_id_keeps_the_row_of_its_class():
+    cone, cube = (Sighting(n, Box(0, 0, 9, 9), label=own) for n, own in ((2, "cone"), (3, "cube")))
+    seating = rows.Seating(target=1)
+    seating.seat([cone, cube])
+    again, second = replace(cone, id=7), replace(cube, id=8)
+    assert seating.seat([cube, again, second]) == {1: again, 2: cube, 3: second}

@@ -22,11 +22,16 @@ _CLASS_IDS = {kind.name: class_id for class_id, kind in enumerate(KINDS)}
 
 @dataclass(slots=True)
 class Seating:
-    """A new object takes the next free row, and after that the row that is longest unseen."""
+    """A new object takes the row of an unseen one of its class, as the paper's rows go by class.
+
+    Otherwise it takes the next free row, and after that the row that is longest unseen.
+    """
 
     target: int
     rows: dict[int, int] = field(default_factory=dict)
     """By id, with the longest unseen first."""
+    labels: dict[int, str | None] = field(default_factory=dict)
+    """By row."""
 
     def seat(self, sightings: Sequence[Sighting]) -> Seats:
         seats, newcomers = {}, []
@@ -39,12 +44,17 @@ class Seating:
                 self.rows[seen.id], seats[row] = row, seen
         for seen in newcomers:
             row = len(self.rows) + 1
-            if row == ROWS:
+            unseen = [key for key, own in self.rows.items() if own not in seats]
+            alike = [key for key in unseen if self.labels.get(self.rows[key]) == seen.label]
+            if alike and seen.label:
+                row = self.rows.pop(alike[-1])
+            elif row == ROWS:
                 oldest = next(iter(self.rows))
                 if self.rows[oldest] in seats:
                     break
                 row = self.rows.pop(oldest)
             self.rows[seen.id], seats[row] = row, seen
+        self.labels |= {row: seen.label for row, seen in seats.items()}
         return seats
 
 

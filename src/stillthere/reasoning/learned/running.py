@@ -56,12 +56,14 @@ class Runner:
     def snapshot(self) -> Snapshot:
         return {
             "rows": [list(seat) for seat in self._seating.rows.items()],
+            "labels": [list(seat) for seat in self._seating.labels.items()],
             "memory": [part.tolist() for part in self._memory],
             "kept_at_s": self._kept_at_s,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._seating.rows = dict(snapshot["rows"])
+        self._seating.labels = dict(snapshot.get("labels", ()))
         self._memory = tuple(np.array(part, np.float32) for part in snapshot["memory"])
         self._kept_at_s = snapshot["kept_at_s"]
 
