@@ -14,6 +14,7 @@ RESTING_WIDTHS_PER_S = 0.2
 MOST_GROWTH = 1.6
 SPEED_S = 0.06
 LIFTED_OFF_S = 0.1
+LANDING_S = 0.25
 
 
 def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> float:
@@ -36,8 +37,11 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     rests = holder.speed < RESTING_WIDTHS_PER_S * sqrt(still.width * own.width)
     placed = held.grip.place(own)
     is_rigid = holder.agency < 0.5 and _keeps_its_shape(held.grip, own)
+    # A cover hides the object before it has landed, and does not push it through the table.
+    is_landing = held.is_floorless and held.age_s < LANDING_S and placed.center_y > still.center_y
+    is_landing &= holder.agency < 0.5 and holder.share_of(still) > 0.6
     # An outline that is drawn anew, or bitten into by a hand, moves a box but not what is in it.
-    if is_settling or (rests and holder.seen.speed is not None):
+    if is_settling or is_landing or (rests and holder.seen.speed is not None):
         box = still
     elif is_rigid and (usual is None or 1 / MOST_GROWTH < placed.area / usual.area < MOST_GROWTH):
         box = placed
