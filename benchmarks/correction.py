@@ -1,7 +1,7 @@
 """How long the page takes over "it is in that one", on a simulated game of 10 seconds.
 
 The game is tracked once with the real model. Then each round sends the correction and fetches the
-new result over HTTP, as the page does, and checks that the whole hidden stretch has moved.
+new result over HTTP, as the page does, and counts the hidden frames that have moved.
 """
 
 import argparse
