@@ -32,6 +32,12 @@ def test_a_scale_gives_true_lengths():
     assert [each[-2:] for each in records[:2]] == [(approx(39.6), "cm"), (approx(4), "cm/s")]
 
 
+def test_pixels_that_are_not_square_give_true_lengths():
+    wide = result_of(mouse=WALK, meta={"pixel_aspect": 2})
+    across, down = (wide.measures(scale=line)[0] for line in ("0,0,50,0=10cm", "0,0,0,100=10cm"))
+    assert (across.value, down.value) == approx((79.2, 79.2))
+
+
 def test_corners_stops_and_turning_back_are_kept():
     frames = np.arange(101)
     xs = np.interp(frames, [0, 20, 50, 70, 100], [100, 200, 200, 200, 200])

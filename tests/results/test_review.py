@@ -170,3 +170,9 @@ def test_the_command_lists_the_worst_first_and_does_without_the_video(tmp_path):
     (worst,) = json.loads(run("review", tmp_path / "rows.csv", "--json", "--top", 1).out)
     assert (worst["reason"], worst["first_frame"]) == ("lost", 40)
     assert run("review", tmp_path / "rows.csv", "--sheet", tmp_path / "sheet.png").code == 1
+
+
+def test_being_partly_in_a_shelter_is_no_doubt():
+    walk = [at(100 + n, shown=0.2 if 20 < n < 30 else 1.0) for n in range(60)]
+    nest = {"settings": {"shelters": {"nest": [120, 0, 200, 300]}}}
+    assert result_of(mouse=walk).review() and not result_of(mouse=walk, meta=nest).review()

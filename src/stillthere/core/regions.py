@@ -114,9 +114,10 @@ class Scale:
             raise InputError(f"--scale {given} is not a line and its length.\n{SCALE_FORM}")
         return cls(line, length, unit)
 
-    @property
-    def units_per_pixel(self) -> float:
-        return self.length / math.dist(self.line[:2], self.line[2:])
+    def units_per_pixel(self, pixel_aspect: float = 1.0) -> float:
+        """For a pixel's height, where its width is `pixel_aspect` times that."""
+        x1, y1, x2, y2 = self.line
+        return self.length / math.hypot((x2 - x1) * pixel_aspect, y2 - y1)
 
     def to_json(self) -> dict[str, Any]:
         return {"line": list(self.line), "length": self.length, "unit": self.unit}

@@ -79,8 +79,9 @@ def measures(
     _check_bin(
         bin_s, 1 / result.fps if result.fps else (end_s - start_s) / (len(result.frames) + 1)
     )
+    aspect = float(result.meta.get("pixel_aspect", 1))
     tally, visits = _Tally(bin_s), Visits(places.zones)
-    for step in steps(places.frames(result), result.fps):
+    for step in steps(places.frames(result), result.fps, aspect):
         for stay in visits.stays(step):
             tally.add_stay(stay)
         tally.add_step(step)
@@ -92,7 +93,7 @@ def measures(
         for number, each in sorted(bins.items()):
             low, high = (number * bin_s, (number + 1) * bin_s) if bin_s else (start_s, end_s)
             span = round(max(low, start_s), 6), round(min(high, end_s), 6)
-            for name, place, value, unit in _figures(each, span[0], names, places):
+            for name, place, value, unit in _figures(each, span[0], names, places, aspect):
                 value = None if value is None else round(value, 6) + 0
                 found.append(Measure(video, target, *span, name, place, value, unit))
     return found
@@ -153,10 +154,10 @@ def _is_doubtful(step: Step) -> bool:
 
 
 def _figures(
-    each: _Bin, start_s: float, names: list[str], places: Places
+    each: _Bin, start_s: float, names: list[str], places: Places, pixel_aspect: float
 ) -> Iterator[tuple[str, str, float | None, str]]:
     scale, sums = places.scale, each.sums
-    factor, unit = (scale.units_per_pixel, scale.unit) if scale else (1.0, "px")
+    factor, unit = (scale.units_per_pixel(pixel_aspect), scale.unit) if scale else (1.0, "px")
     distance, way, still = (sums[name, ""] for name in ("distance", "way", "still"))
     speed = factor * distance.whole / way.whole if way.whole else None
     figures: list[tuple[str, str, float | None, str, float]] = [

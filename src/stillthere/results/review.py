@@ -93,12 +93,15 @@ def review(result: Result) -> list[Doubt]:
 
 def _signs(result: Result) -> Iterator[tuple[Row, Sign]]:
     usual, recents = usual_doubts(result.frames), dict[str, deque[Row]]()
+    shelters = result.shelters.values()
     for frame in result.frames:
         recents = {row.target: _with(recents.get(row.target), row) for row in frame.rows}
         for row in frame.rows:
             own = result.odds.get(row.target, ())
             for sign in signs_in_row(row, recalled(own, row), usual.get(row.target, 0.0)):
-                yield row, sign
+                is_at_a_door = any(row.box and own.share_of(row.box) for own in shelters)
+                if not (is_at_a_door and sign.kind.endswith(" hidden")):
+                    yield row, sign
             yield from ((row, sign) for sign in signs_in_motion(recents[row.target]))
             odds = odds_at(own, row)
             if odds and odds.crossing and row.frame <= odds.last_frame:

@@ -45,15 +45,20 @@ class Step:
     """A move of less than this may be jitter."""
 
 
-def steps(frames: Iterable[TrackedFrame], fps: float | None) -> Iterator[Step]:
-    """A step for every row. Each target's come in order, but the targets take turns."""
+def steps(
+    frames: Iterable[TrackedFrame], fps: float | None, pixel_aspect: float = 1.0
+) -> Iterator[Step]:
+    """A step for every row. Each target's come in order, but the targets take turns.
+
+    Lengths are in a pixel's height.
+    """
     walks: dict[str, _Walk] = {}
     for frame, end_s in with_end_times(frames, fps):
         for gone in walks.keys() - {row.target for row in frame.rows}:
             yield from walks.pop(gone).finish()
         for row in frame.rows:
             if row.target not in walks:
-                walks[row.target] = _Walk()
+                walks[row.target] = _Walk(pixel_aspect)
             yield from walks[row.target].add(row, end_s)
     for walk in walks.values():
         yield from walk.finish()
@@ -63,6 +68,7 @@ def steps(frames: Iterable[TrackedFrame], fps: float | None) -> Iterator[Step]:
 class _Walk:
     """One target's latest rows that have a box and follow each other."""
 
+    pixel_aspect: float
     rows: list[tuple[Row, float]] = field(default_factory=list)
     jitter_px: float = 0.0
     was_still: bool = False
@@ -84,7 +90,7 @@ class _Walk:
         return found
 
     def _steps(self) -> list[Step]:
-        boxes = np.array([row.box for row, _ in self.rows], float)
+        boxes = np.array([row.box for row, _ in self.rows], float) * ([self.pixel_aspect, 1] * 2)
         times, points = np.array([row.time for row, _ in self.rows]), centres(boxes)
         side = math.sqrt(np.median(areas(boxes)))
         seen = np.array([row.state is State.VISIBLE for row, _ in self.rows])

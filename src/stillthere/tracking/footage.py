@@ -75,6 +75,8 @@ class Footage:
         digests = self.setup.digests or [self.video.digest() if self.video else None]
         digest = " ".join(own or secrets.token_hex(12) for own in digests)
         facts = {"source": self.name, "input": digest, **self.setup.facts(self.name)}
+        if self.pictures and self.pictures.pixel_aspect != 1:
+            facts["pixel_aspect"] = self.pictures.pixel_aspect
         if self.pictures and self.pictures.frame_names:
             facts["frame_names"] = as_runs(enumerate(self.pictures.frame_names))
         return facts
