@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,9 +38,10 @@ PEERS = {
     "OC-SORT": (trackers.OCSORTTracker, {}),
     "BoT-SORT": (trackers.BoTSORTTracker, {"enable_cmc": False}),
 }
-TARGETS = {"live": (50.0, 7.0), "hindsight": (52.5, 14.0)}
+TARGETS = {"live": (54.0, 13.0), "hindsight": (57.0, 24.0)}
 """HOTA and hidden recall, in per cent."""
 HIDDEN_BELOW = 0.1
+RUNS = 3
 
 
 class Sequence:
@@ -167,15 +169,17 @@ def accuracy(folder: Path, sequences: list[Sequence], cache: Path) -> bool:
     )
 
 
-def seconds_to_track(make: Callable, frames: list[np.ndarray], clock: Callable) -> float:
-    """The best of three runs. Both sides take and return supervision's Detections."""
+def seconds_to_track(
+    makers: list[Callable], frames: list[np.ndarray], clock: Callable
+) -> np.ndarray:
+    """For each tracker, the best of its runs, which take turns, on supervision's Detections."""
     inputs, times = [as_detections(rows) for rows in frames], []
-    for _ in range(3):
+    for make in makers * RUNS:
         tracker, start = make(), clock()
         for detections in inputs:
             tracker.update(detections)
         times.append(clock() - start)
-    return min(times)
+    return np.reshape(times, (RUNS, -1)).min(axis=0)
 
 
 def tiled(sequence: Sequence, across: int, down: int, clock: Callable) -> tuple[float, float]:
@@ -184,24 +188,30 @@ def tiled(sequence: Sequence, across: int, down: int, clock: Callable) -> tuple[
     shifts = [(x * width, y * height) * 2 + (0,) for x in range(across) for y in range(down)]
     frames = [np.concatenate([rows + shift for shift in shifts]) for rows in sequence.frames[:150]]
     size = across * width, down * height
-    seconds = seconds_to_track(lambda: stillthere.BoxTracker(sequence.fps, size), frames, clock)
+    (seconds,) = seconds_to_track(
+        [partial(stillthere.BoxTracker, sequence.fps, size)], frames, clock
+    )
     return np.mean([len(rows) for rows in frames]), seconds
 
 
 def speed(sequences: list[Sequence], clock: Callable) -> bool:
-    ours = theirs = 0.0
+    print("\n| frames a second, live | stillthere | ByteTrack | ratio |\n" + "| --- " * 4 + "|")
+    ratios = []
     for s in sequences:
-        ours += seconds_to_track(lambda s=s: stillthere.BoxTracker(s.fps, s.size), s.frames, clock)
-        theirs += seconds_to_track(lambda s=s: make_peer("ByteTrack", s.fps), s.frames, clock)
-    frames = sum(sequence.length for sequence in sequences)
-    print(f"\nLive: {frames / ours:.0f} frames/s, against ByteTrack's {frames / theirs:.0f}")
+        makers = [
+            partial(stillthere.BoxTracker, s.fps, s.size),
+            partial(make_peer, "ByteTrack", s.fps),
+        ]
+        ours, theirs = s.length / seconds_to_track(makers, s.frames, clock)
+        ratios.append(ours / theirs)
+        print(f"| {s.name} | {ours:.0f} | {theirs:.0f} | {ratios[-1]:.2f} |", flush=True)
     busiest = max(sequences, key=lambda s: sum(map(len, s.frames)) / s.length)
     runs = [tiled(busiest, *grid, clock) for grid in ((1, 1), (5, 2), (10, 10))]
     growths = []
     for (few, quick), (many, slow) in itertools.pairwise(runs):
         growths.append(slow / quick)
         print(f"From {few:.0f} to {many:.0f} boxes a frame: {slow / quick:.1f} times the time")
-    return theirs / ours >= 0.5 and max(growths) <= 15
+    return min(ratios) >= 1 and max(growths) <= 15
 
 
 def main() -> None:

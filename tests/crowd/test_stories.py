@@ -166,3 +166,10 @@ def test_the_answer_does_not_depend_on_the_pictures_size(tmp_path, live):
     for small, big in zip(*(result.rows() for result in results), strict=True):
         assert (small.state, small.holders) == (big.state, big.holders)
         assert small.box.scaled(4, 4) == pytest.approx(big.box, abs=0.5)
+
+
+def test_hindsight_has_one_row_before_an_arrival_to_say_that_it_was_outside(tmp_path):
+    frames = detect(150, {"walker": course(40, 100, (60, -200, 200), (150, 340, 200))})
+    before = [row.state for row in follow(tmp_path, frames).rows() if row.box is None]
+    assert before == ["outside"]
+    assert follow(tmp_path, frames, sparse=False).frames[0]["1"].state == "outside"

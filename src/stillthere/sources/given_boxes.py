@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stillthere.core.box_arrays import Flags, Floats, Ints, sides
+from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.errors import InputError
 from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame, Image
@@ -54,7 +54,7 @@ def given_boxes(given: Any, scores: Any = None, kinds: Any = None, ids: Any = No
         kinds = getattr(given, own[1], None) if kinds is None else kinds
         given = given.xyxy
     table = _numbers([] if given is None else given, "The boxes")
-    table = np.atleast_2d(table) if table.size else np.zeros((0, 4))
+    table = np.array(table, ndmin=2) if table.size else np.zeros((0, 4))
     if table.ndim != 2 or not 4 <= table.shape[1] <= 6 or len(table) > MAX_BOXES_A_FRAME:
         raise InputError(
             f"The boxes have the shape {table.shape}.\nGive up to {MAX_BOXES_A_FRAME} rows of "
@@ -62,7 +62,7 @@ def given_boxes(given: Any, scores: Any = None, kinds: Any = None, ids: Any = No
         )
     boxes, count = table[:, :4], len(table)
     _require(np.abs(boxes) <= MAX_COORDINATE, "is not finite, or is far too large")
-    shorter = sides(boxes).min(axis=1)
+    shorter = np.minimum(table[:, 2] - table[:, 0], table[:, 3] - table[:, 1])
     _require(shorter >= 0, "is inverted: x2 or y2 is less than x1 or y1")
     if scores is None:
         scores = table[:, 4] if table.shape[1] > 4 else np.ones(count)

@@ -18,10 +18,10 @@ from stillthere.core.regions import Region
 from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings
-from stillthere.reasoning.crowd.confidence import exposure, on_course, trust_steady
-from stillthere.reasoning.crowd.cover import Cuts, at_border, doubles, find_cover
+from stillthere.reasoning.crowd.cover import Cuts, at_border, doubles
 from stillthere.reasoning.crowd.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.reasoning.crowd.leaps import match_leaps
+from stillthere.reasoning.crowd.locating import locate
 from stillthere.reasoning.crowd.matching import match
 from stillthere.reasoning.crowd.motion import (
     POSE,
@@ -38,13 +38,12 @@ from stillthere.reasoning.crowd.panning import CameraGuess
 from stillthere.reasoning.crowd.reveals import Reveal, find_reveals, share_doubt
 from stillthere.reasoning.crowd.roster import Roster
 from stillthere.reasoning.crowd.snapshots import KINDS
-from stillthere.reasoning.crowd.tracks import NOBODY, Tracks, memory_s
-from stillthere.reasoning.crowd.whereabouts import LEFT, MixUps, Moment, Whereabouts, explain
+from stillthere.reasoning.crowd.tracks import NOBODY, Tracks
+from stillthere.reasoning.crowd.whereabouts import LEFT, MixUps, Moment, explain
 from stillthere.reasoning.shelters import Shelters, Stay
 
 MIN_SCORE = 0.3
 """Weaker detections continue an object but never start one."""
-UNPROVEN_S = 0.15
 GRACE_S = 0.25
 """For this long, an object that seems to have entered something may only have been missed."""
 FEW_WITNESSES = 5
@@ -136,7 +135,7 @@ class Associator:
         ended, more = self._roster.admit(tracks, frame.time, held)
 
         known = frame.camera is not None or len(found.rows) >= FEW_WITNESSES
-        objects = self._whereabouts(frame, boxes, owners, seconds)
+        objects, self._covered = locate(tracks, owners, boxes, frame.scores, seconds)
         size = self.size or UNBOUNDED
         moment = Moment(frame.index, frame.time, size, camera if known else None, objects)
         if self.shelters.boxes:
@@ -145,13 +144,14 @@ class Associator:
         for object_id, episode in self._holdings.open.items():
             kind = episode.kinds.get(object_id, -1)
             episode.unique = kind >= 0 and self._roster.kinds_met.get(kind) == 1
+        ids, serials, sureness = tracks.of_detections(owners)
         step = Step(
             moment,
             self._explain(moment) if explains else {},
-            np.concatenate((tracks.id, (NOBODY,)))[owners],
-            np.concatenate((tracks.serial, (NOBODY,)))[owners],
+            ids,
+            serials,
             boxes,
-            np.concatenate((tracks.sureness, (1.0,)))[owners],
+            sureness,
             revealed,
             leapt,
             camera,
@@ -179,7 +179,7 @@ class Associator:
     def _free(self) -> Flags:
         """The tracks whose own course says where to look for them."""
         tracks = self._tracks
-        free = tracks.missing_s <= memory_s(tracks.seen_s)
+        free = tracks.remembered()
         episodes = self._holdings.open.items()
         carried = (key for key, episode in episodes if episode.estimate.state is State.CARRIED)
         for object_id in (*carried, *self._stays):
@@ -239,33 +239,6 @@ class Associator:
             self._tracks = Tracks.joined([self._tracks, born])
         return self._tracks
 
-    def _whereabouts(
-        self, frame: FrameBoxes, boxes: Floats, owners: Ints, seconds: float
-    ) -> Whereabouts:
-        tracks, motion, missing_s = self._tracks, self._tracks.motion, self._tracks.missing_s
-        detections = where(owners >= 0)
-        rows = owners[detections]
-        places = to_boxes(motion[:, POSE])
-        places[rows] = boxes.take(detections, 0)
-        seen, real = missing_s == 0, tracks.id != NOBODY
-        self._covered, cover = find_cover(places, seen & real)
-        tracks.exposed_s += np.minimum(missing_s, seconds) * exposure(self._covered)
-        confidence = on_course(motion, missing_s, tracks.seen_s, tracks.score, tracks.exposed_s)
-        trust_steady(confidence, motion, missing_s, tracks.seen_s, np.full(len(seen), len(rows)))
-        confidence[rows] = np.maximum(frame.scores[detections], confidence[rows])
-        if self._roster.count:
-            confidence *= missing_s <= memory_s(tracks.seen_s)
-        return Whereabouts(
-            tracks.id,
-            places,
-            seen,
-            tracks.kind,
-            confidence * tracks.sureness,
-            self._covered,
-            np.where(cover >= 0, tracks.id[cover], NOBODY),
-            missing_s,
-        )[where(real)]
-
     def _explain(self, moment: Moment) -> Estimates:
         tracks = self._tracks
         estimates = explain(moment.objects, self.size)
@@ -291,7 +264,7 @@ class Associator:
         for object_id in objects.id[objects.seen].tolist():
             self._stays.pop(object_id, None)
         gone = (tracks.id != NOBODY) & (tracks.missing_s > 0) & (tracks.exposed_s < ENTRY_S)
-        for row in where(gone & (tracks.missing_s <= memory_s(tracks.seen_s))):
+        for row in where(gone & tracks.remembered()):
             object_id = int(tracks.id[row])
             episode = self._holdings.open.get(object_id)
             if object_id in self._stays or (episode and episode.estimate.holders):
@@ -303,11 +276,10 @@ class Associator:
 
     def _forget(self, ended: list[int]) -> None:
         tracks = self._tracks
-        real = tracks.id != NOBODY
-        kept = tracks.missing_s <= np.where(real, memory_s(tracks.seen_s), UNPROVEN_S)
+        kept = tracks.remembered()
         if self._roster.count:
             tracks.motion[~kept, VELOCITY] = 0
-            kept |= real
+            kept |= tracks.id != NOBODY
             kept[ended] = False
         for object_id in (*self._stays, *self._holdings.open):
             held = tracks.id == object_id

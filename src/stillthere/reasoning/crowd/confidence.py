@@ -25,9 +25,13 @@ FEW = 2
 SMOOTH, ROUGH = 0.1, 4.0
 
 
-def exposure(covered: Floats) -> Floats:
-    """How far a detector should have seen it. Most detectors lose an object once half is hidden."""
-    return np.minimum(np.maximum(1.25 - 2.5 * covered, 0.0), 1.0)
+@kernel
+def exposure(covered: Floats, unseen_s: Floats) -> Floats:
+    """For how much of that time each should have been seen. Half hidden, most things are lost."""
+    result = np.empty(len(covered))
+    for row in range(len(covered)):
+        result[row] = unseen_s[row] * min(max(1.25 - 2.5 * covered[row], 0.0), 1.0)
+    return result
 
 
 @kernel

@@ -50,17 +50,36 @@ def solve(
     answers = ask_about_holders(solved, size or UNBOUNDED, make_reasoner, fixed, visits, debuts)
     absences = _Absences(lasts, size if count else None)
 
-    for number in range(len(solved)):
-        (scenes,), episodes = solved[number], answers[number]
-        own = scenes.moments(size or UNBOUNDED), visits.during(scenes), scenes.sheltered
-        for position, moment, inside, sureness in zip(counting(scenes.start), *own):
-            estimates = explain(moment.objects, size)
-            for target, held in (pair for each in episodes for pair in each.get(moment.index, ())):
-                if overrules(held, estimates.get(target)):
-                    estimates[target] = held
-            for target, visit in inside.items():
-                estimates[target] = visits.estimate(visit, position, sureness)
-            yield moment, absences.filled(estimates, position)
+    def answered() -> Iterator[tuple[Moment, Estimates]]:
+        for number in range(len(solved)):
+            (scenes,), episodes = solved[number], answers[number]
+            own = scenes.moments(size or UNBOUNDED), visits.during(scenes), scenes.sheltered
+            for position, moment, inside, sureness in zip(counting(scenes.start), *own):
+                estimates = explain(moment.objects, size)
+                for target, held in (
+                    pair for each in episodes for pair in each.get(moment.index, ())
+                ):
+                    if overrules(held, estimates.get(target)):
+                        estimates[target] = held
+                for target, visit in inside.items():
+                    estimates[target] = visits.estimate(visit, position, sureness)
+                yield moment, absences.filled(estimates, position)
+
+    yield from _from_arrival(answered())
+
+
+def _from_arrival(frames: Iterator[tuple[Moment, Estimates]]) -> Iterator[tuple[Moment, Estimates]]:
+    """Of the rows before an object's first box, only the last: it says where it came from."""
+    arrived: set[int] = set()
+    last = next(frames, None)
+    if last is None:
+        return
+    arrived.update(key for key, own in last[1].items() if own.box)
+    for moment, estimates in frames:
+        arrived.update(key for key, own in estimates.items() if own.box)
+        yield last[0], {key: own for key, own in last[1].items() if key in arrived}
+        last = moment, estimates
+    yield last[0], {key: own for key, own in last[1].items() if key in arrived}
 
 
 class _Absences:

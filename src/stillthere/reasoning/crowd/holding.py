@@ -147,9 +147,9 @@ class Holdings:
 
     def _entering(self, moment: Moment, exempt: Collection[int]) -> list[tuple[int, Box, int]]:
         objects = moment.objects
+        gone = where((objects.covered >= LEAST_SHARE) & ~objects.seen)
         step_s = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
-        just_gone = objects.missing_s <= max(ENTRY_S, 1.5 * step_s)
-        gone = where(~objects.seen & just_gone & (objects.covered >= LEAST_SHARE))
+        gone = gone[objects.missing_s[gone] <= max(ENTRY_S, 1.5 * step_s)]
         if not len(gone):
             return []
         first, second = entries(objects.box, objects.kind, gone, objects.seen, moment.size.height)

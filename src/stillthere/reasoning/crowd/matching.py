@@ -85,7 +85,9 @@ def match(
         their = errors.take(witnesses, 0), variances.take(witnesses, 0)
         follow(motion, jolt := guess.measure(motion, rows[witnesses], *their, seconds))
         camera = camera.then(CameraMotion(*jolt.tolist()))
-        chosen, _, _ = choose(guess.doubt(motion))
+        # Where every detection has a track and no rival, there is nothing to choose again.
+        if len(chosen) < len(poses) or len(rows) > len(chosen):
+            chosen, _, _ = choose(guess.doubt(motion))
     return Match(rows[chosen], detections[chosen], boxes.take(chosen, 0), camera)
 
 

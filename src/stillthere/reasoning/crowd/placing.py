@@ -93,7 +93,7 @@ def place(window: Window, identities: Identities) -> Placed:
     has_before = is_seen[before] & (course[before] == course)
     bridged = has_before & is_seen[after] & (course[after] == course)
     anchor = np.where(has_before, before, after)
-    exposed = np.cumsum(exposure(covered) * clip.step_s[frames] * ~is_seen)
+    exposed = np.cumsum(exposure(covered, clip.step_s[frames] * ~is_seen))
     exposed_s = np.abs(exposed - exposed[anchor])
     exposed_s[bridged] = BRIDGED_EXPOSURE * np.minimum(exposed_s, exposed[after] - exposed)[bridged]
     exposed_s[~bridged] *= LAST_EXPOSURE
@@ -117,7 +117,7 @@ def _courses(seen: Seen, whose: Identities, clip: Clip) -> tuple[Ints, Courses]:
     times: Floats = clip.time[seen.frame]
     is_long = (np.diff(times, prepend=0) > LONGEST_GAP_S) & (np.diff(seen.frame, prepend=0) > 1)
     first, last = ends_of(np.cumsum(is_long | (np.diff(whose.course, prepend=-1) != 0)))
-    coast_s = memory_s(whose.seen_s[first])
+    coast_s = np.array([memory_s(seen_s) for seen_s in whose.seen_s[first].tolist()])
     lows = np.searchsorted(clip.time, times[first] - coast_s)
     highs = np.searchsorted(clip.time, times[last] + coast_s, "right") - 1
     # Two courses of one object meet halfway.

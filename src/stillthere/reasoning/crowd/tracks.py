@@ -7,7 +7,7 @@ from math import expm1
 
 import numpy as np
 
-from stillthere.core.box_arrays import Floats, Ints
+from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.frame_boxes import LOOKS, FrameBoxes
 from stillthere.reasoning.crowd.columns import Rows
 from stillthere.reasoning.crowd.compiled import kernel
@@ -18,6 +18,8 @@ MEMORY_S = 4.0
 """How long an unseen object's own course is worth anything."""
 PROOF = 0.45
 """The sum of squared scores that makes an object real: one box at 0.7, or two at 0.5."""
+UNPROVEN_S = 0.15
+"""How long to wait for a track that has no id yet."""
 NOBODY = -1
 
 
@@ -66,6 +68,14 @@ class Tracks(Rows):
             exposed_s=np.zeros(count),
         )
 
+    def remembered(self) -> Flags:
+        """The tracks whose own course is still worth something."""
+        return _remembered(self.id, self.seen_s, self.missing_s)
+
+    def of_detections(self, owners: Ints) -> tuple[Ints, Ints, Floats]:
+        """Each owner's id, serial and sureness. NOBODY, for none."""
+        return _of_detections(owners, self.id, self.serial, self.sureness)
+
     def note(self, owners: Ints, frame: FrameBoxes, poses: Floats, seconds: float) -> None:
         """Count one more frame, on which each detection went to the row of its owner, or -1."""
         clocks = self.seen_s, self.missing_s, self.exposed_s
@@ -113,6 +123,28 @@ def _note(
             kind[row], votes[row] = kinds[found], 1
 
 
-def memory_s(seen_s: Floats) -> Floats:
-    """How long to wait for objects that were seen for this long."""
-    return np.minimum(MEMORY_S, 0.5 + 4 * seen_s)
+@kernel
+def memory_s(seen_s: float) -> float:
+    """How long to wait for an object that was seen for this long."""
+    return min(MEMORY_S, 0.5 + 4 * seen_s)
+
+
+@kernel
+def _remembered(ids: Ints, seen_s: Floats, missing_s: Floats) -> Flags:
+    flags = np.empty(len(ids), np.bool_)
+    for row in range(len(ids)):
+        flags[row] = missing_s[row] <= (UNPROVEN_S if ids[row] == NOBODY else memory_s(seen_s[row]))
+    return flags
+
+
+@kernel
+def _of_detections(
+    owners: Ints, ids: Ints, serials: Ints, sureness: Floats
+) -> tuple[Ints, Ints, Floats]:
+    count = len(owners)
+    found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    for at in range(count):
+        row = owners[at]
+        own = (ids[row], serials[row], sureness[row]) if row >= 0 else (NOBODY, NOBODY, 1.0)
+        found[0][at], found[1][at], found[2][at] = own
+    return found

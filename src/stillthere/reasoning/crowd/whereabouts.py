@@ -75,22 +75,21 @@ class Moment:
 
 def explain(objects: Whereabouts, size: Size | None) -> Estimates:
     """Each object's state if nothing holds it. Without a size, nothing is known to be outside."""
-    picture = Box(0, 0, *size) if size else None
-    columns = (
-        objects.id,
-        objects.box,
-        objects.seen,
-        objects.confidence,
-        objects.covered,
-        objects.cover,
-    )
+    width, height = size or (0, 0)
     estimates = {}
-    for object_id, edges, seen, confidence, covered, cover in zip(
-        *(column.tolist() for column in columns), strict=True
+    for object_id, (x1, y1, x2, y2), seen, confidence, covered, cover in zip(
+        objects.id.tolist(),
+        objects.box.tolist(),
+        objects.seen.tolist(),
+        objects.confidence.tolist(),
+        objects.covered.tolist(),
+        objects.cover.tolist(),
+        strict=True,
     ):
-        box, within = Box._make(edges), 1.0
-        if picture and (min(box[:2]) < 0 or box[2] > picture[2] or box[3] > picture[3]):
-            within = box.share_within(picture)
+        box, within = Box(x1, y1, x2, y2), 1.0
+        if size and (x1 < 0 or y1 < 0 or x2 > width or y2 > height):
+            across, down = min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)
+            within = across * down / ((x2 - x1) * (y2 - y1)) if min(across, down) > 0 else 0.0
         if seen:
             in_view = max(within * (1 - covered), 0.01)
             estimate = Estimate(box, State.VISIBLE, (), confidence, in_view)
