@@ -1,6 +1,6 @@
 """Score `stillthere track --detections` on MOT17 beside SORT, ByteTrack, OC-SORT and BoT-SORT.
 
-    python benchmarks/mot17.py [FOLDER] [--only accuracy|speed] [--cpu-time]
+    python benchmarks/mot17.py [FOLDER] [--only accuracy|speed] [--cpu-time] [--no-peers]
 
 FOLDER holds sequences, each with det/det.txt, gt/gt.txt and seqinfo.ini. The peers and trackeval
 come from tests/oracles.txt. The exit status is 1 if a target is missed.
@@ -139,12 +139,12 @@ def score(folder: Path, sequences: list[Sequence], outputs: Path, run: str) -> d
     return {name: 100 * share for name, share in shares.items()}
 
 
-def accuracy(folder: Path, sequences: list[Sequence], cache: Path) -> bool:
+def accuracy(folder: Path, sequences: list[Sequence], cache: Path, peers: bool) -> bool:
     scores = {}
     with tempfile.TemporaryDirectory() as scratch:
         outputs = Path(scratch)
         for mode in TARGETS:
-            for tracker in (*PEERS, "stillthere"):
+            for tracker in (*(PEERS if peers else ()), "stillthere"):
                 run = f"{tracker}, {mode}"
                 for sequence in sequences:
                     path = outputs / run / f"{sequence.name}.txt"
@@ -219,6 +219,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT.parent / "shared/data/mot17")
     parser.add_argument("--only", choices=["accuracy", "speed"])
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    parser.add_argument("--no-peers", action="store_true", help="score only stillthere")
     parser.add_argument("--cache", type=Path, default=ROOT / "out" / "mot17-peers")
     options = parser.parse_args()
     sequences = [Sequence(path.parents[1]) for path in sorted(options.folder.glob("*/det/det.txt"))]
@@ -226,7 +227,7 @@ def main() -> None:
         sys.exit(f"error: {options.folder} holds no NAME/det/det.txt.")
     met = True
     if options.only != "speed":
-        met &= accuracy(options.folder, sequences, options.cache)
+        met &= accuracy(options.folder, sequences, options.cache, not options.no_peers)
     if options.only != "accuracy":
         met &= speed(sequences, time.process_time if options.cpu_time else time.perf_counter)
     print("\nEvery target is met." if met else "\nA target is missed.")

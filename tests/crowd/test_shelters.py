@@ -146,3 +146,4 @@ def test_a_stay_of_minutes_is_one_stay(tmp_path, live, count):
     result = follow(tmp_path, frames, live=live, fps=5, count=count, shelters={"nest": NEST})
     assert ids_of(result, frames, "mouse") == ({"1"}, 0)
     assert {row.holders for row in result.rows() if 10 < row.frame < 600} == {("nest",)}
+    assert result.frames[500]["1"].box.center == pytest.approx((340, 240), abs=50 - 45 * live)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from support.boxes import MODES, SIZE, course, detect, follow, shell_game, target_at
+from support.boxes import MODES, SIZE, course, detect, follow, ids_of, shell_game, target_at
 
+import stillthere
 from stillthere import Box
 
 
@@ -173,3 +174,72 @@ def test_hindsight_has_one_row_before_an_arrival_to_say_that_it_was_outside(tmp_
     before = [row.state for row in follow(tmp_path, frames).rows() if row.box is None]
     assert before == ["outside"]
     assert follow(tmp_path, frames, sparse=False).frames[0]["1"].state == "outside"
+
+
+@MODES
+@pytest.mark.parametrize(("fps", "step", "length"), [(30, 3, 180), (10, -12, 260), (25, 7, 300)])
+def test_a_passing_lorry_leaves_a_parked_car_where_it_is(tmp_path, live, fps, step, length):
+    count = (length + 240) // abs(step)
+    things = {
+        "car": course(50, 30, (0, 320, 240)),
+        "lorry": course(
+            length, 90, (0, 320 - step * count / 2, 236), (count, 320 + step * count / 2, 236)
+        ),
+    }
+    frames = detect(count, things, jitter=0.5)
+    result = follow(tmp_path, frames, labelled=True, live=live, fps=fps)
+    (car,), _ = ids_of(result, frames, "car")
+    assert {row.state for row in result.rows(car)} == {"visible", "occluded"}
+    assert all(things["car"](0).contains(*row.box.center) for row in result.rows(car))
+
+
+@MODES
+def test_a_car_that_enters_where_another_left_is_another(tmp_path, live):
+    cars = {
+        "car1": course(70, 40, (0, 420, 200), (45, 700, 200)),
+        "car2": course(70, 40, (65, 700, 200), (110, 420, 200)),
+    }
+    frames = detect(110, cars, jitter=0.5)
+    result = follow(tmp_path, frames, labelled=True, live=live)
+    assert [ids_of(result, frames, name)[0] for name in cars] == [{"1"}, {"2"}]
+
+
+@MODES
+def test_a_walker_is_not_inside_a_larger_one(tmp_path, live):
+    child = course(30, 80, (0, 200, 300), (40, 300, 300))
+    adult = course(60, 150, (0, 420, 268), (40, 300, 268), (60, 300, 268), (200, 40, 268))
+    result = follow(tmp_path, detect(200, {"child": child, "adult": adult}), live=live)
+    assert not {row.state for row in result.rows()} & {"contained", "carried"}
+
+
+@MODES
+def test_a_hidden_walker_moves_with_a_zoom(tmp_path, live):
+    def zoomed(thing):
+        def box(frame):
+            zoom = 1.012 ** np.clip(frame - 55, 0, 20)
+            return thing(frame).moved(-150, -100).scaled(zoom, zoom).moved(150, 100)
+
+        return box
+
+    still = {f"p{n}": course(30, 70, (0, 60 + 80 * n, 60)) for n in range(6)}
+    people = {name: zoomed(thing) for name, thing in {**still, **crossing()}.items()}
+    frames = detect(110, people, lost_at=0.5)
+    result = follow(tmp_path, frames, live=live)
+    (far,), _ = ids_of(result, frames, "far")
+    assert "far" not in frames[72]
+    assert result.frames[72][far].box.iou(people["far"](72)) > 0.4
+
+
+@MODES
+@pytest.mark.parametrize("count", [None, 2])
+@pytest.mark.parametrize("frames", [[0], [0, 1], [0, 1, 2, 400, 401, 402]])
+@pytest.mark.parametrize("score", [0.1, 0.9])
+def test_a_clip_with_next_to_nothing_in_it_is_answered(tmp_path, live, count, frames, score):
+    path = tmp_path / "boxes.csv"
+    path.write_text(
+        "frame,x1,y1,x2,y2,score\n" + "".join(f"{n},9,9,50,50,{score}\n" for n in frames)
+    )
+    settings = {"fps": 5, "count": count, "shelters": {"nest": (200, 200, 300, 300)}}
+    result = stillthere.track_detections(path, live=live, size=SIZE, **settings)
+    seen = [row.frame for row in result.rows() if row.state == "visible"]
+    assert seen == (frames if score > 0.5 else [])

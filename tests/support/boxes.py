@@ -90,5 +90,8 @@ def ids_of(result, frames, name):
     for found, tracked in zip(frames, result.frames, strict=True):
         if box := found.get(name):
             rows = (row for row in tracked.rows if row.state == "visible")
-            ids.append(next((row.target for row in rows if row.box.iou(box) > 0.3), None))
+            overlap, target = max(
+                [(0, None), *((row.box.iou(box) + 1e-9, row.target) for row in rows)]
+            )
+            ids.append(target if overlap > 0.3 else None)
     return set(ids) - {None}, ids.count(None)

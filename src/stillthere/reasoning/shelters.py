@@ -75,6 +75,16 @@ class Shelters:
             place = max(steps, key=lambda step: min(region.share_of(step), 0.9))
         return Estimate(place, State.CONTAINED, (shelter,), CERTAINTY * sureness)
 
+    def likely_place(self, stay: Stay, time: float) -> Box:
+        """Straight on at first. The longer it stays, the less its way in says."""
+        box, walls = stay.straight_on(time), self.boxes[stay.shelter]
+        x, y = (
+            min(max(box.center_x, walls.x1), walls.x2),
+            min(max(box.center_y, walls.y1), walls.y2),
+        )
+        here, middle = (Box.around(*at, box.width, box.height) for at in ((x, y), walls.center))
+        return blend(middle, here, 1 / (1 + ((time - stay.since) / (3 * USUAL_STAY_S)) ** 2))
+
     def exit_odds(self, stay: Stay, box: Box, time: float) -> float:
         """The log odds of coming out here and now, against an object that has long been in.
 

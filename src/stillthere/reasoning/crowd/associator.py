@@ -252,7 +252,7 @@ class Associator:
                 estimates[object_id] = replace(held, confidence=confidence)
         for object_id, stay in self._stays.items():
             sureness = self._sureness(object_id)
-            place = stay.straight_on(moment.time)
+            place = self.shelters.likely_place(stay, moment.time)
             estimates[object_id] = self.shelters.inside(stay.shelter, place, sureness)
         return estimates
 

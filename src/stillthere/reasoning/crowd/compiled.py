@@ -14,4 +14,5 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, njit(**options)(function))

@@ -27,6 +27,7 @@ from stillthere.reasoning.crowd.cover import (
     of_other_classes,
 )
 from stillthere.reasoning.crowd.pairing import where
+from stillthere.reasoning.crowd.passing import Passing
 from stillthere.reasoning.crowd.snapshots import KINDS
 from stillthere.reasoning.crowd.whereabouts import Moment
 from stillthere.reasoning.shelters import Shelters
@@ -66,6 +67,9 @@ class Episode:
     kinds: dict[int, int] = field(default_factory=dict)
     roomy: set[int] = field(default_factory=set)
     """The holders that were found able to hold it."""
+    entered: set[int] = field(default_factory=set)
+    """Those that its own course led into, so that only their size is left to check."""
+    passing: Passing | None = None
 
     def vetted(self, estimate: Estimate, frame: FrameSightings) -> Estimate:
         """In a crowd a reasoner can hand it on to a mere neighbour. Then it is lost."""
@@ -76,9 +80,10 @@ class Episode:
         holder = frame.find(estimate.holders[0])
         if holder and holder.id not in self.roomy:
             kinds = self.kinds.get(holder.id), self.kinds.get(self.target, -1)
-            if kinds[0] is None or could_hold(
-                holder.box, kinds[0], estimate.box, kinds[1], frame.size.height
-            ):
+            box, floor = estimate.box, frame.size.height
+            if holder.id in self.entered:
+                box = box.moved(0, holder.box.y2 - box.y2)
+            if kinds[0] is None or could_hold(holder.box, kinds[0], box, kinds[1], floor):
                 self.roomy.add(holder.id)
         return estimate if estimate.holders[0] in self.roomy else LOST
 
@@ -101,9 +106,9 @@ class Holdings:
         seconds = abs(moment.time - self._recent[-1].time) if self._recent else 0.0
         for target, place, holder in self._entering(moment, exempt):
             if target not in self.open:
-                self._begin(target, place)
+                self._begin(target, place, Passing.of(holder, self._recent, moment))
             if target in self.open:
-                self.open[target].roomy.add(holder)
+                self.open[target].entered.add(holder)
         self._recent.append(moment)
         while len(self._recent) > 2 and (
             abs(moment.time - self._recent[1].time) > ENTRY_S + LEAD_IN_S
@@ -181,7 +186,7 @@ class Holdings:
                 times.append(moment.time)
         return bool(times) and abs(times[-1] - times[0]) >= LEAD_IN_S
 
-    def _begin(self, target: int, place: Box) -> None:
+    def _begin(self, target: int, place: Box, passing: Passing | None) -> None:
         sighted = [
             moment.time
             for moment in self._recent
@@ -195,7 +200,7 @@ class Holdings:
         for moment in self._recent:
             if abs(last - moment.time) <= abs(last - sighted[-1]) + LEAD_IN_S:
                 self._show(episode, moment)
-        self.open[target] = episode
+        episode.passing, self.open[target] = passing, episode
 
     def _show(self, episode: Episode, moment: Moment) -> None:
         objects = moment.objects
@@ -212,7 +217,12 @@ class Holdings:
             zip(objects.id[near].tolist(), objects.kind[near].tolist(), strict=True)
         )
         answer = episode.reasoner.update(frame)[episode.target]
-        estimate = episode.estimate = episode.vetted(answer, frame)
+        estimate = episode.vetted(answer, frame)
+        if episode.passing and not episode.passing.goes_on(moment):
+            episode.passing = None
+        if episode.passing and estimate.holders[:1] == (episode.passing.cover,):
+            estimate = episode.passing.behind(episode.target, moment) or estimate
+        episode.estimate = estimate
         if estimate.box is not None:
             episode.place = estimate.box
             boxes = [seen.box for seen in frame.sightings if seen.id in estimate.holders]

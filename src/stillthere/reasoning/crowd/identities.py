@@ -50,7 +50,7 @@ def identify(live: LivePass, is_counted: bool) -> Identities:
     )
     kinds = pairs[1, strongest_of_each(pairs[0], np.bincount(pair_of.ravel(), votes[2]))]
     scores = np.bincount(voters, votes[3]) / np.bincount(voters, votes[2])
-    whole = first, last, np.bincount(owner, seen_s), scores, kinds
+    whole: list[Floats] = [first, last, np.bincount(owner, seen_s), scores, kinds]
     return Identities(ids, course, *(column[owner] for column in whole))
 
 

@@ -23,11 +23,11 @@ from stillthere.reasoning.crowd.pairing import centres_as_boxes, touching_pairs,
 from stillthere.reasoning.crowd.smoothing import backwards, ends_of, forwards, lay_out
 from stillthere.reasoning.crowd.windows import LONGEST_GAP_S, Window
 
-LINKS = -0.75
+LINKS = -1.0
 """The log odds of a link before motion is weighed."""
 AGREES = 1.0
 """Added for a link that the live pass made too: it knew the whole track, not only one piece."""
-PER_SECOND = -0.3
+PER_SECOND = -0.15
 
 
 @dataclass(slots=True)

@@ -30,6 +30,8 @@ COURSE_S = (60.0, 20.0, 2.0, 4.0)
 """How long a velocity lasts."""
 FIRST_SPEED = (1.2, 0.4, 0.1, 0.1)
 """The spread of a new object's velocity."""
+NEARING = 0.3
+"""The fastest growth, in log height a second, that is put down to coming nearer."""
 STRIDE_S = 0.1
 """What travels more than its own size in this time strays by its speed, not by its size."""
 TAILS = 4.0
@@ -91,6 +93,8 @@ def leap(own: Floats, last: Floats, pose: Floats, noise: Floats, seconds: float)
 @kernel
 def _predict(own: Floats, seconds: float, unrest: Floats) -> None:
     unit, seconds = _unit(own), min(seconds, 60.0)
+    # In perspective, a steady course crosses the picture as fast as the square of the size.
+    hastened = exp(2 * min(seconds, 1.0) * min(max(own[VELOCITY, 3], -NEARING), NEARING))
     for axis in range(4):
         kept = exp(-seconds / COURSE_S[axis])
         travel = (1 - kept) * COURSE_S[axis]
@@ -98,7 +102,7 @@ def _predict(own: Floats, seconds: float, unrest: Floats) -> None:
         swerve = SWERVE[axis] ** 2 * unrest[axis] * spread
         carried = own[COVARIANCE, axis] + travel * own[VELOCITY_VARIANCE, axis]
         own[POSE, axis] += travel * own[VELOCITY, axis]
-        own[VELOCITY, axis] *= kept
+        own[VELOCITY, axis] *= kept * hastened if axis < 2 else kept
         own[POSE_VARIANCE, axis] += travel * (own[COVARIANCE, axis] + carried)
         own[POSE_VARIANCE, axis] += WANDER[axis] ** 2 * spread + swerve * seconds**2 / 3
         own[COVARIANCE, axis] = kept * carried + swerve * travel / 2

@@ -102,6 +102,9 @@ def _measure(
     for axis in range(2):
         move[axis] = min(max(ranked[count // 2 - 1, axis], 0.0), ranked[(count + 1) // 2, axis])
     move[2], precision, may_zoom = 0.0, 1.0, count >= ZOOM_WITNESSES
+    if may_zoom:  # Sides are noisy, so one starts only where most widths and heights agree.
+        low, high = ranked[count // 4], ranked[count - 1 - count // 4]
+        move[2] = min(max(min(low[2], low[3]), 0.0), max(high[2], high[3]))
     for _ in range(2 if may_zoom else 1):
         precision, pull = 1 / (state[VARIANCE, 2] + move[2] ** 2 / 4), 0.0
         for axis in range(2):

@@ -60,9 +60,11 @@ def backwards(courses: Courses, seen: Seen, clip: Clip) -> Floats:
     own = courses.frame[::-1].copy(), begins, courses.source[::-1].copy()
     maps = np.tile(np.eye(3), (len(clip.time), 1, 1))
     maps[:, :2] = clip.camera.reshape(-1, 2, 3)
-    ways_back = seen.leapt, clip.step_s, np.linalg.inv(maps)[:, :2].reshape(-1, 6)
-    ways_back = tuple(np.roll(column, -1, axis=0) for column in ways_back)  # type: ignore[assignment]
-    motion = filter_courses(*own, *measure(seen.box, seen.score), *ways_back, clip.unrest)[::-1]
+    # The way back to a frame, or to a detection, is the way forward to the next.
+    leaps, steps_s = np.roll(seen.leapt, -1), np.roll(clip.step_s, -1)
+    cameras = np.roll(np.linalg.inv(maps)[:, :2].reshape(-1, 6), -1, axis=0)
+    found = measure(seen.box, seen.score)
+    motion = filter_courses(*own, *found, leaps, steps_s, cameras, clip.unrest)[::-1]
     motion[:, VELOCITY] *= -1
     motion[:, COVARIANCE] *= -1
     return motion

@@ -176,7 +176,8 @@ def ask_about_holders(
 
 def _in_chunks(episode: Episode, firsts: list[int], least: float) -> Iterator[tuple[int, Held]]:
     assert episode.shown is not None
-    number, held = -1, defaultdict(list)
+    number = -1
+    held: Held = defaultdict(list)
     for frame, answer in zip(episode.shown, episode.reasoner.hindsight(episode.shown), strict=True):
         if (now := bisect_right(firsts, frame.index) - 1) != number:
             if held:

@@ -21,9 +21,9 @@ from stillthere.reasoning.crowd.tracks import NOBODY
 
 BREAK_S = 0.15
 """A live track is cut into pieces at every longer gap of more than one frame."""
-LONGEST_GAP_S = 5.0
+LONGEST_GAP_S = 8.0
 """No course is drawn through a longer one."""
-MARGIN_S = 2 * LONGEST_GAP_S
+MARGIN_S = 1.5 * LONGEST_GAP_S
 CHUNK_S = 2 * MARGIN_S
 MARGIN_FRAMES = 15
 """The least, where frames are far apart."""
