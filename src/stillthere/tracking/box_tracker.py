@@ -20,7 +20,8 @@ from stillthere.core.rows import TrackedFrame
 from stillthere.core.sightings import FrameSightings
 from stillthere.formats.rows import join_holders
 from stillthere.reasoning import make_reasoner
-from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator, Step
+from stillthere.reasoning.crowd.associator import MIN_SCORE, Associator
+from stillthere.reasoning.crowd.steps import Step
 from stillthere.sources.given_boxes import class_names, given_boxes, is_supervision, sole_result
 from stillthere.sources.settings import check_min_score, check_whole, checked_size
 from stillthere.tracking.marks import Places, marks_of

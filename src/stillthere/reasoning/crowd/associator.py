@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints, to_boxes
 from stillthere.core.boxes import UNBOUNDED, Box, Size
-from stillthere.core.camera import CameraMotion
-from stillthere.core.errors import InputError
 from stillthere.core.estimates import LOST, State
 from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.regions import Region
 from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.serialising import flatten, rebuild
-from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning.crowd.cover import Cuts, at_border, doubles
 from stillthere.reasoning.crowd.holding import ENTRY_S, Holdings, MakeReasoner, overrules
 from stillthere.reasoning.crowd.leaps import match_leaps
@@ -33,13 +29,14 @@ from stillthere.reasoning.crowd.motion import (
     predict,
     start,
 )
-from stillthere.reasoning.crowd.pairing import MOST_NEIGHBOURS, touching_pairs, where
+from stillthere.reasoning.crowd.pairing import where
 from stillthere.reasoning.crowd.panning import CameraGuess
 from stillthere.reasoning.crowd.reveals import Reveal, find_reveals, share_doubt
 from stillthere.reasoning.crowd.roster import Roster
 from stillthere.reasoning.crowd.snapshots import KINDS
+from stillthere.reasoning.crowd.steps import Step, checked
 from stillthere.reasoning.crowd.tracks import NOBODY, Tracks
-from stillthere.reasoning.crowd.whereabouts import LEFT, MixUps, Moment, explain
+from stillthere.reasoning.crowd.whereabouts import LEFT, Moment, explain
 from stillthere.reasoning.shelters import Shelters, Stay
 
 MIN_SCORE = 0.3
@@ -48,33 +45,7 @@ GRACE_S = 0.25
 """For this long, an object that seems to have entered something may only have been missed."""
 FEW_WITNESSES = 5
 """Fewer objects that move as one may well be moving, so no reasoner is told it was the camera."""
-MOST_PILED = 300
-"""How many boxes of a frame may each overlap `MOST_NEIGHBOURS` others."""
 _SAVED = ("_stays", "_panning", "_unrest", "_time", "_roster", "_tracks", "_covered")
-
-
-class Step(NamedTuple):
-    """What association made of one frame. The arrays have a row for each detection."""
-
-    moment: Moment
-    estimates: Estimates
-    ids: Ints
-    """NOBODY for a detection that is not, or not yet, believed."""
-    serials: Ints
-    boxes: Floats
-    """Made whole."""
-    sureness: Floats
-    revealed: Flags
-    """Whether it came out of a holder or a shelter."""
-    leapt: Flags
-    camera: CameraMotion
-    unrest: Floats
-    mix_ups: MixUps
-    sheltered: dict[int, float]
-    """The ids in shelters, each with how sure its identity is."""
-
-    def sightings(self, labels: Sequence[str] = ()) -> FrameSightings:
-        return self.moment.sightings(labels=labels, mix_ups=self.mix_ups)
 
 
 class Associator:
@@ -103,7 +74,7 @@ class Associator:
 
     def update(self, frame: FrameBoxes, explains: bool = True) -> Step:
         """Without `explains`, the step has no estimates."""
-        frame, tracks = _checked(frame), self._tracks
+        frame, tracks = checked(frame), self._tracks
         if frame.ids is not None:
             self._roster.check(tracks, frame.ids)
         seconds = 1e-3 if self._time is None else max(float(frame.time - self._time), 1e-3)
@@ -287,18 +258,3 @@ class Associator:
             tracks.motion[held, VELOCITY, 2:] = 0  # It will come out as large as it went in.
         if len(rows := where(kept)) < len(kept):
             self._tracks, self._covered = tracks[rows], self._covered[rows]
-
-
-def _checked(frame: FrameBoxes) -> FrameBoxes:
-    """With arrays of the one layout that the kernels are compiled for."""
-    boxes, scores = np.array(frame.boxes, float, order="C"), np.array(frame.scores, float)
-    if len(boxes) > MOST_PILED:
-        neighbours = np.bincount(touching_pairs(boxes, boxes)[0])
-        if (piled := int((neighbours >= MOST_NEIGHBOURS).sum())) > MOST_PILED:
-            raise InputError(
-                f"On frame {frame.index}, {piled} boxes each overlap {MOST_NEIGHBOURS - 1} others "
-                "or more.\nApply the detector's non-maximum suppression first."
-            )
-    kinds = np.array(frame.kinds, np.int64)
-    rest = frame.ids, frame.looks, frame.camera
-    return FrameBoxes(frame.index, frame.time, boxes, scores, kinds, *rest)

@@ -14,9 +14,10 @@ import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.frame_boxes import LOOKS, FrameBoxes
-from stillthere.reasoning.crowd.associator import Associator, Step
+from stillthere.reasoning.crowd.associator import Associator
 from stillthere.reasoning.crowd.columns import Rows
 from stillthere.reasoning.crowd.pairing import where
+from stillthere.reasoning.crowd.steps import Step
 from stillthere.reasoning.crowd.tracks import NOBODY
 
 BREAK_S = 0.15
