@@ -26,7 +26,7 @@ MISSED_FRAMES = 3
 """A fast object is blurred, so it may leap over this many frames without a box."""
 ALIKE = 0.4
 """How much the logs of the two sides may differ in sum, for a box of many pixels."""
-EDGE_PX = 8.0
+EDGE_PX = 12.0
 """And how many pixels, which counts for a small one."""
 
 
@@ -52,7 +52,7 @@ def match_leaps(
     own, side, missing_s = last[rows], sides[rows], tracks.missing_s[rows]
     travel = speeds[rows] * (missing_s + seconds) * is_fast[rows]
     far = np.minimum(LONGEST_LEAP * side, SHARE_OF_PICTURE * hypot(*(size or USUAL_PICTURE)))
-    tolerance = ALIKE + np.minimum(EDGE_PX / side, 1.0)
+    tolerance = ALIKE + np.minimum(EDGE_PX / side, 3.0)
 
     # Slow look-alikes show that such things do not leap, and make a newcomer likelier.
     slow = where(continued & ~is_fast)

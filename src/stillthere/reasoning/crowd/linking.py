@@ -8,6 +8,7 @@ import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
 from stillthere.reasoning.crowd.columns import Rows
+from stillthere.reasoning.crowd.confidence import FEW
 from stillthere.reasoning.crowd.matching import OTHER_KIND, resemblance
 from stillthere.reasoning.crowd.motion import (
     COVARIANCE,
@@ -87,7 +88,8 @@ def likely_links(window: Window, pieces: Pieces) -> Links:
     gains = LINKS + _fit(tails[rows], heads[later])
     gains += PER_SECOND * (clip.time[begins[later]] - clip.time[ends[earlier]])
     gains += OTHER_KIND * (seen.kind[last[earlier]] != seen.kind[first[later]])
-    gains += AGREES * (pieces.live_next[own[earlier]] == own[later])
+    agreed = pieces.live_next[own[earlier]] == own[later]
+    gains += AGREES * agreed
     # A glimpse is weak evidence that there is anything to link.
     proof = np.minimum(np.log(pieces.proof[own] / 3 + 1e-9), 0)
     gains += proof[earlier] + proof[later]
@@ -95,6 +97,10 @@ def likely_links(window: Window, pieces: Pieces) -> Links:
         usual = np.add.reduceat(seen.looks, first, dtype=float)
         usual /= np.maximum(np.linalg.norm(usual, axis=1, keepdims=True), 1e-9)
         gains += resemblance(usual[earlier], usual[later])
+    # With next to nobody else about, there is no better account than the live one.
+    in_view = np.bincount(seen.frame)
+    alone = agreed & (np.maximum(in_view[ends[earlier]], in_view[begins[later]]) <= FEW)
+    gains[alone] = np.maximum(gains[alone], 1e-3)
     return Links(own[earlier], own[later], gains)[gains > 0]
 
 
