@@ -4,6 +4,16 @@ python benchmarks/detectors.py                 all but rcnn, which needs the rcn
 python benchmarks/detectors.py clips speed     only those
 
 It exits with 1 if a figure misses its target. After a change to teaching, empty --data.
+
+- clips: three cups from one frame, and a duck from one. A frame is right if a box has IoU 0.5 with
+  the model-labelled checkpoint and there are no more boxes than objects in view.
+- map: taught on 2 frames from each of 2,000 training scenes, and scored by pycocotools on one frame
+  from each of 300 test scenes. Objects under 30 % in view are neither hits nor misses.
+- rcnn: the same frames, and 30 minutes of training. backbones: 400 of those scenes.
+- adapt: low, warm light, a chequered floor and a moved camera, which is the first of three ever
+  stronger changes that cost 15 points. It sees 100 unlabelled one-second clips. Its settings were
+  chosen on validation frames, but three versions of it were scored on the test frames.
+- otb: taught on the first frame, adapted on the first half, scored on every fifth of the second.
 """
 
 import argparse

@@ -4,6 +4,9 @@
 
 FOLDER holds sequences, each with det/det.txt, gt/gt.txt and seqinfo.ini. The peers and trackeval
 come from tests/oracles.txt. The exit status is 1 if a target is missed.
+
+Hidden recall is the share of labelled pedestrians under 0.1 visible that get a box at IoU 0.5,
+matched one to one on each frame against all pedestrians. The peers have no camera compensation.
 """
 
 from __future__ import annotations

@@ -1,7 +1,9 @@
 """How many of the real clips' wrong checkpoints `review` covers, and with how many of the frames.
 
 Each clip and its variants is tracked live, and judged by `../shared/check-clips`. The signs'
-settings were chosen on the first half of the clips: every second one, in order of name.
+settings were chosen on the first half of the clips: every second one, in order of name. Two signs
+were added after a look at the second half. Clips end at their last checkpoint, which favours one of
+those: not seen again by the end.
 """
 
 import argparse

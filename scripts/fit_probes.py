@@ -1,6 +1,6 @@
 """Fit the linear probes that know a hand or gripper, and a bare surface, on simulated scenes.
 
-It writes perception/probes.json, and takes about three minutes on one core.
+It writes sources/pixels/probes.json, and takes about three minutes on one core.
 """
 
 import json

@@ -2,7 +2,7 @@
 
 Each scene is tracked once, and its sightings are kept in out/hiding: delete them after a change to
 perception. A search then changes one rate at a time, for the least squared error of `confidence`
-and the fewest wrong frames. It writes reasoning/outlined/rates.json.
+and the fewest wrong frames. It writes reasoning/belief/outlined/rates.json.
 """
 
 import argparse

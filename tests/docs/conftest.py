@@ -1,13 +1,11 @@
 from dataclasses import replace
-from itertools import islice
 
 import pytest
 from support import shapes, toy
+from support.examples import MaskedSource
 
 from stillthere.batch import running
 from stillthere.detection.embedding_detector import EmbeddingDetector
-from stillthere.research import simulating
-from stillthere.simulation.truth import Game
 
 
 @pytest.fixture
@@ -15,9 +13,8 @@ def small_world(tmp_path, monkeypatch):
     """An empty folder, the toy's source in place of SAM, and a little of whatever takes long."""
     patch = monkeypatch.setattr
     monkeypatch.chdir(tmp_path)
-    toy.stand_in(patch)
+    toy.stand_in(patch, MaskedSource)
     patch("stillthere.batch.executor.usable_cores", lambda: 1)
-    patch(simulating, "PAPER_COUNTS", dict.fromkeys(simulating.PAPER_COUNTS, 1))
     patch("webbrowser.open", lambda address: True)
     patch("stillthere.web.server.USUAL_PORT", 0)
     patch("uvicorn.Server.main_loop", _stop_at_once)
@@ -25,13 +22,13 @@ def small_world(tmp_path, monkeypatch):
     shapes.hurry(monkeypatch, views=16, steps=60)
     patch("stillthere.detection.lessons.PASSES", 3)
     patch("stillthere.detection.refitting.EMBEDDING_STEPS", 50)
-    patch("stillthere.research.split_examples.MOST_A_VIDEO", 1)
 
-    images, run_batch, find, found = Game.images, running.run_batch, EmbeddingDetector._find, {}
+    run_batch, find, found = running.run_batch, EmbeddingDetector._find, {}
 
     def run_with_the_toy(recipe, *args, **options):
-        settings = replace(recipe.settings, source=toy.ColorSource)
-        return run_batch(replace(recipe, settings=settings), *args, **options)
+        settings = replace(recipe.project.settings, source=toy.ColorSource)
+        project = replace(recipe.project, settings=settings)
+        return run_batch(replace(recipe, project=project), *args, **options)
 
     def find_once(detector, image):
         key = id(detector), hash(image.tobytes())
@@ -39,7 +36,6 @@ def small_world(tmp_path, monkeypatch):
             found[key] = detector, find(detector, image)
         return found[key][1]
 
-    patch(Game, "images", lambda *args: islice(images(*args), 3))
     patch(running, "run_batch", run_with_the_toy)
     patch(EmbeddingDetector, "_find", find_once)
 

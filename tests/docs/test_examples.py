@@ -5,6 +5,7 @@ What cannot run here has its reason in `NOT_RUN`, and must still pass its progra
 
 import argparse
 import ast
+import csv
 import doctest
 import json
 import os
@@ -12,28 +13,22 @@ import re
 import runpy
 import shlex
 import subprocess
-import sys
 import tomllib
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import cached_property
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 
 import av
-import numpy as np
 import pytest
 import typer
-from support import toy
 from support.command import run
 from support.examples import CHECKOUT, PAGES, Props, blocks, commands
 
 import stillthere
 from stillthere.cli import app
 from stillthere.core.boxes import Size
-from stillthere.core.frames import Frame
-from stillthere.core.prompts import Prompt
 from stillthere.tracking import project_file
 from stillthere.tracking.project import Project
 
@@ -47,19 +42,42 @@ NOT_RUN = {
     r"(pip|make|export|python[\d.]* -m venv) ": "it changes the environment, or runs these tests",
     r"dask ": "it never ends, so a cluster in this process stands in",
 }
-WRITING = ("-o", "--output", "--render", "--holders", "--sightings")
+WRITING = ("-o", "--output", "--render", "--holders", "--sightings", "--masks")
 COUNTS = ("--train", "--val", "--test")
+JOBS = ("pointing.md", "detections.md", "animals.md", "labelling.md", "papers.md")
 OUTCOMES = {
-    "python.md": lambda names: names["mended"].frames[40]["ball"].holders == ("2",),
-    "reasoner.md": lambda names: names["rows"][42][1].state == "carried",
-    "tracking.md": lambda _: all(map(is_carried, ("ball.csv", "rows.jsonl", "from-the-end.csv"))),
-    "long-and-live.md": lambda _: is_carried("ball.csv"),
-    "detections.md": lambda _: "nest" in Path("mice-tracks.csv").read_text(),
+    "pointing.md": lambda _: is_carried("ball.csv") and is_carried("mended.csv", by="cup"),
+    "detections.md": lambda _: stillthere.read_result("tracks.csv").score("gt.txt").idf1 == 1,
+    "animals.md": lambda _: measured("a", "entries", "nest") == 1,
+    "labelling.md": lambda _: all(
+        any(Path().glob(each)) for each in ("masks/*.png", "set/labels/val/*.txt")
+    ),
+    "python.md": lambda names: names["mended"].frames[40]["ball"].holders == ("cup",),
+    "running.md": lambda _: is_carried("ball.csv") and is_carried("piped.csv"),
+    "batch.md": lambda _: is_carried("results/cam2/night.csv"),
 }
 
 
-def is_carried(path):
-    return stillthere.read_result(path).frames[42].rows[0].state == "carried"
+def is_carried(path, by="2"):
+    row = stillthere.read_result(path).frames[42].rows[0]
+    return (row.state, row.holders) == ("carried", (by,))
+
+
+def measured(*key):
+    lines = csv.DictReader(Path("measures.csv").read_text().splitlines())
+    (line,) = (own for own in lines if (own["target"], own["measure"], own["place"]) == key)
+    return float(line["value"])
+
+
+def test_every_page_with_an_outcome_is_there():
+    assert set(OUTCOMES) <= {page.name for page in PAGES}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_job_takes_at_most_five_commands(name):
+    found = blocks((CHECKOUT / "docs" / name).read_text("utf-8"))
+    shell = "".join(block.text for block in found if block.language == "sh")
+    assert 1 <= len(list(commands(shell))) <= 5
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -115,18 +133,8 @@ class Reader:
     def __init__(self, props, monkeypatch, stack):
         self.props, self.monkeypatch, self.stack = props, monkeypatch, stack
         self.never_written = {"runs"}  # Where `train` writes by default.
-        samples = np.random.default_rng(0).normal(size=(30, 3))
-        source = toy.ColorSource([Prompt(1, stillthere.Box(*toy.BALL))], 2)
-        pictures = (Frame(n, n / toy.FPS, toy.image(n), toy.SIZE) for n in range(toy.LENGTH))
         # What the examples take as given.
-        self.names = {
-            "stillthere": stillthere,
-            "BoxTracker": stillthere.BoxTracker,
-            "features": samples,
-            "labels": samples.argmax(axis=1) - 1,
-            "frames": [source.observe(picture, {}) for picture in pictures],
-            "rgb_image": props.picture(0),
-        }
+        self.names = {"stillthere": stillthere, "BoxTracker": stillthere.BoxTracker}
 
     @cached_property
     def cluster(self):
@@ -192,14 +200,8 @@ class Reader:
     def python(self, text):
         tree = ast.parse(text)
         texts = [str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)]
-        self.props.provide(each for each in texts if each.endswith((".mp4", "_data")))
-        with self.monkeypatch.context() as patch:
-            if "SLURMCluster" in text:  # There is no Slurm here, so its own arguments go unchecked.
-                slurm = SimpleNamespace(scheduler_address="tcp://slurm", scale=lambda jobs: None)
-                module = SimpleNamespace(SLURMCluster=lambda **_: nullcontext(slurm))
-                patch.setitem(sys.modules, "dask_jobqueue", module)
-                patch.setattr(subprocess, "run", lambda words, check: self.command(words[1:]))
-            exec(compile(tree, "the example", "exec"), self.names)
+        self.props.provide(each for each in texts if each.endswith(".mp4"))
+        exec(compile(tree, "the example", "exec"), self.names)
 
     def prompt(self, text):
         test = doctest.DocTestParser().get_doctest(text, self.names, "the example", None, 0)
@@ -207,11 +209,11 @@ class Reader:
 
 
 def check_json(text):
-    if '"stillthere-project"' in text:
+    if '"objects"' in text:
         document = project_file.parse_document(text.encode(), Path("the example"))
-        project_file.with_inputs(Project(), document, "the example").within(Size(1280, 720))
-    elif "…" not in text:
-        json.loads(text if text.startswith(("{\n", "[")) else text.splitlines()[0])
+        project_file.with_inputs(Project(), document, "the example").within(Size(640, 480))
+    else:
+        json.loads(text)
 
 
 def parse(program, args, patch):

@@ -3,27 +3,20 @@
 import re
 import shlex
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from support import shapes, toy
-from support.command import run
 
 import stillthere
-from stillthere.research.splits import Split
-from stillthere.simulation.cater import WorldSettings, draw_world
-from stillthere.simulation.rendering import render
-from stillthere.tracking.marks import Mark
-from stillthere.tracking.project import Project
-from stillthere.tracking.project_file import project_text
 from stillthere.video import VideoWriter
 
 CHECKOUT = Path(__file__).parents[2]
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
-TOY_BALL = tuple(4 * edge for edge in toy.BALL)
 BALL = (364, 426, 438, 502)
 CUPS = (312, 284, 470, 531), (575, 296, 734, 541), (834, 296, 994, 542)
 
@@ -61,6 +54,19 @@ def commands(text):
                 words.append(word)
 
 
+class MaskedSource(toy.ColorSource):
+    """The toy's source, with the pixels of what it sees."""
+
+    def observe(self, frame, believed):
+        seen = super().observe(frame, believed)
+        channels = {object_id: channel for object_id, channel, _ in self.channels}
+        masked = (
+            replace(own, mask=stillthere.Mask.from_array(frame.image[..., channels[own.id]] > 150))
+            for own in seen.sightings
+        )
+        return replace(seen, sightings=tuple(masked))
+
+
 class Props:
     """Makes what an example reads, in the working folder, unless an earlier example wrote it."""
 
@@ -72,10 +78,7 @@ class Props:
             r".*\.stillthere\.json": self._project,
             r"night/": lambda folder: self.video(folder / "monday.mp4"),
             r"boxes\.csv": self._batch_table,
-            r"ball\.csv": self._result,
-            r"det\.txt|mice\.csv": self._detections,
-            r"cups\.safetensors": self._detector,
-            r".*/(train|val|test)_data": self._split,
+            r"det\.txt|gt\.txt": self._walker,
         }
 
     def provide(self, names):
@@ -84,8 +87,10 @@ class Props:
                 if re.fullmatch(pattern, name) and not Path(name).exists():
                     make(Path(name))
 
-    def picture(self, index, name="game"):
-        """The toy game at 640x480, or a still of the real game that other pages point at."""
+    def picture(self, index, name):
+        """The mice, the toy game at 640x480, or a still of the real game that a page points at."""
+        if name == "mice":
+            return _mice(index)
         if self._is_toy:
             return cv2.resize(toy.image(index), (640, 480), interpolation=cv2.INTER_NEAREST)
         image = cv2.resize(shapes.TABLE // 2, (1280, 720))
@@ -98,44 +103,36 @@ class Props:
         return image
 
     def video(self, path):
-        length = toy.LENGTH if self._is_toy else 38 if path.stem in ("game", "night") else 12
-        with VideoWriter(path, self.picture(0).shape[1::-1], toy.FPS) as writer:
+        length = toy.LENGTH if self._is_toy else 38 if path.stem == "game" else 12
+        with VideoWriter(path, self.picture(0, path.stem).shape[1::-1], toy.FPS) as writer:
             for index in range(length):
                 writer.write(self.picture(index, path.stem))
 
+    def _shown(self, language):
+        return next(block.text for block in blocks(self._page_text) if block.language == language)
+
     def _project(self, path):
-        video = Path(path.name.removesuffix(".stillthere.json"))
-        self.provide([video.name])
-        ball = Mark(1, "ball", "target", 0, stillthere.Box(*TOY_BALL), None)
-        project = Project(video, (ball,))
-        path.write_text(project_text(project, path))
+        path.write_text(self._shown("json"))
+        self.provide([path.name.removesuffix(".stillthere.json")])
 
     def _batch_table(self, path):
-        text = next(block.text for block in blocks(self._page_text) if block.language == "csv")
-        path.write_text(text)
-        self.provide(line.partition(",")[0] for line in text.splitlines())
+        path.write_text(self._shown("csv"))
+        self.provide(line.partition(",")[0] for line in self._shown("csv").splitlines())
 
-    def _result(self, path):
-        stillthere.track(toy.write_video(Path("toy.mp4")), {"ball": toy.BALL}, output=path)
+    def _walker(self, path):
+        """One object walks to the right, and is not detected from x = 280 to 370."""
+        is_truth = path.stem == "gt"
+        frames = (n for n in range(1, 70) if is_truth or not 30 <= n < 45)
+        object_id, rest = (1, "1,1,1") if is_truth else (-1, "0.9")
+        path.write_text(
+            "".join(f"{n},{object_id},{100 + 6 * n},220,30,30,{rest}\n" for n in frames)
+        )
 
-    def _detections(self, path):
-        """One object walks to the right, and is unseen from x = 280 to 370."""
-        rows = [f"{n},-1,{100 + 6 * n},220,30,30,0.9" for n in range(1, 70) if not 30 <= n < 45]
-        header = ["frame,id,x,y,w,h,score"] if path.suffix == ".csv" else []
-        path.write_text("\n".join([*header, *rows]) + "\n")
 
-    def _detector(self, path):
-        self.provide(["first.mp4"])
-        stillthere.teach("first.mp4", {0: {"ball": BALL, "cup": list(CUPS)}}, output=path)
-
-    def _split(self, folder):
-        part = folder.name.removesuffix("_data")
-        assert run("simulate", folder.parent, f"--{part}", 1).code == 0
-        if "--detector" in self._page_text or "tracker" in self._page_text:
-            split, (image,) = (
-                Split(folder),
-                render(draw_world(WorldSettings(), 0).scene, frames=[0]),
-            )
-            with VideoWriter(split.video_path(*split.labelled_names()), (320, 240), 24) as writer:
-                for _ in range(300):
-                    writer.write(image)
+def _mice(index):
+    """A red one runs through the nest, and a green one sits in its corner."""
+    image = np.full((480, 640, 3), 60, np.uint8)
+    image[220:260, 60 + 6 * index : 100 + 6 * index] = (255, 0, 0)
+    image[60:100, 500:540] = (0, 255, 0)
+    image[180:300, 280:400] = 110
+    return image

@@ -1,4 +1,9 @@
-"""What every taught detector offers, and the one file that holds it."""
+"""What every taught detector offers, and the one file that holds it.
+
+The file is safetensors. Its metadata key `stillthere` holds JSON: the format, version, method,
+classes, working size, the backbone's name and SHA-1, and a checksum. The default method stores a
+few thousand of the features that it was taught from, and not the backbone's weights.
+"""
 
 from __future__ import annotations
 

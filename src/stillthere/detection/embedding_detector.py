@@ -1,4 +1,9 @@
-"""The default detector: a frozen backbone, candidate boxes, refinement, and the embedding."""
+"""The default detector: a frozen backbone, candidate boxes, refinement, and the embedding.
+
+The finder gives each 8-pixel cell a heat and a box, and the hottest are the candidates. The
+describer refines each twice, and its last hidden layer is the embedding's x. The score is
+objectness times the class's probability. A box within another survives only if its class differs.
+"""
 
 from __future__ import annotations
 

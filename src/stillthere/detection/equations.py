@@ -1,4 +1,19 @@
-"""The equations of the large-margin embedding (Kuznetsova, Hwang, Rosenhahn and Sigal, 2015)."""
+"""The equations of the large-margin embedding (Kuznetsova, Hwang, Rosenhahn and Sigal, 2015).
+
+Only the paper's supplement was at hand. These are the paper's:
+
+- The class is the softmax of S / 2σ², and objectness is 1 / (1 + exp(a · max S + b)).
+- A sample's own class scores 1 more than each other, and background at most 1 for each class.
+- The loss is the sum of those hinges + ½ λ ‖W‖² + ½ γ ‖U‖².
+- A sample is background if its best S is under τ.
+
+These are our choices:
+
+- The similarity d(x, u) = (W x) · u, and the class score S = Σ d e^(α d) / Σ e^(α d).
+- τ = 1.5, where objectness is ½.
+- The lift: a sample's own class scores at least 2. As printed, nothing lifts a true class above
+  the background's level, and with one class W = 0 is optimal.
+"""
 
 from __future__ import annotations
 

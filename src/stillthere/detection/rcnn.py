@@ -1,4 +1,10 @@
-"""The first paper's detector, Faster R-CNN with a feature pyramid, through torchvision."""
+"""The first paper's detector, Faster R-CNN with a feature pyramid, through torchvision.
+
+The optimiser is that of the paper's code. To suit a CPU it keeps the working size rather than 800
+pixels, samples 64 boxes a picture rather than 512, and over ResNet-18 has 128 channels rather than
+256. The paper starts from torchvision's fasterrcnn_resnet50_fpn, trained on COCO, whose state dict
+can be given as the backbone. Adapting refits only the last classifier.
+"""
 
 from __future__ import annotations
 

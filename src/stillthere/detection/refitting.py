@@ -1,4 +1,10 @@
-"""Refit the default detector to what its tubes hold, without losing what it was taught."""
+"""Refit the default detector to what its tubes hold, without losing what it was taught.
+
+The tubes' features are compared with the remembered ones of the same classes, which gives the shift
+that the new setting causes. The refit goes over the remembered samples, a shifted copy of them, and
+the fresh ones. The shifted copy is what mends classes that no tube holds. The finder and the
+remembered samples do not change.
+"""
 
 from __future__ import annotations
 

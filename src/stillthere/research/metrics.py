@@ -1,4 +1,12 @@
-"""The measures of "Learning Object Permanence from Video", with its authors' conventions."""
+"""The measures of "Learning Object Permanence from Video", with its authors' conventions.
+
+- IoU: predictions are truncated to integers, and a box is x2 - x1 + 1 wide. A subtask's frames are
+  averaged within each video, and then the videos that have any. Standard errors are across those.
+- MAP: the share of frames with an IoU strictly above a threshold, averaged in the same way.
+
+These are ours: a prediction is clipped to the picture, as labels are; a frame with no box scores 0;
+state accuracy; and holder accuracy, the share of held frames whose outermost holder is right.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,9 @@
 Each video's camera stands somewhere else, so one fixed mapping misses the cell for many an exact
 box. The boxes of resting objects of known size tell the camera's distance and height. Its turn
 around the vertical shows only in that every object stays on the floor's square.
+
+That estimate uses the simulator's own dimensions and range of camera positions, so expect less of
+it on the released videos.
 """
 
 from __future__ import annotations

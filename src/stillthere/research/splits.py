@@ -1,4 +1,18 @@
-"""A folder in the LA-CATER layout, whoever made it."""
+"""A folder in the LA-CATER layout, whoever made it.
+
+labels/NAME_bb.json            every object's [x, y, w, h] on 300 frames
+    containment_and_occlusions/    text files, with a line for each video: its name, a tab, frames
+    perfect_perception/NAME.pkl    or any such folder: `bb[t]` has x1, y1, x2, y2, and `labels[t]`
+                                   the class ids, of which the snitch's is 140
+    scenes/NAME.json               objects, paths and moves; for the true holder and the last cell
+    videos/NAME.avi                or frames/NAME/000.jpg and on; for models that need pixels
+    simulation.json                in a simulated split: the settings, and the rules' version
+
+The box measures need visibility_rate_gt_0.txt, containment_annotations.txt and
+containment_with_move_annotations.txt. A pickle can run code, so only numbers and plain containers
+are read from one. The readers follow the authors' code, and have not been checked against released
+LA-CATER files. The scene reader has been checked against one real CATER scene.
+"""
 
 from __future__ import annotations
 

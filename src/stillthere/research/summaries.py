@@ -1,4 +1,14 @@
-"""The scores of many videos as one JSON object, as a table to read, and as CSV."""
+"""The scores of many videos as one JSON object, as a table to read, and as CSV.
+
+Shares are in percent, and null where there was nothing to measure. The object's keys:
+
+- visible, occluded, contained, carried, overall: each has `iou` and `sem`.
+- state_accuracy, holder_accuracy, frame_shares: a number for each of those five.
+- map: `thresholds`, and a curve for each of the five.
+- snitch: `fixed_homography` and `estimated_camera`, each with `accuracy`, `sem` and `distance`.
+- videos: the rows of the CSV.
+- format, version, model, mode, split, perception, noise, video_count: what was run.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,15 @@
 
 Blender is under the GPL, so it runs as a separate program: it gets the scene as a file, and
 answers each frame's number with a picture.
+
+The first of these is used: STILLTHERE_BLENDER (Blender 4.2 or later, or a Python that has bpy), bpy
+in this environment, or `blender` on the PATH. The extra installs bpy on Python 3.13 only, because
+its wheels for 3.11 need NumPy 1. There, give it an environment of its own:
+
+    python3.11 -m venv ~/bpy && ~/bpy/bin/pip install bpy
+    export STILLTHERE_BLENDER=~/bpy/bin/python
+
+It has been run with the bpy 4.5 and 5.3 wheels, and not with the Blender program.
 """
 
 from __future__ import annotations

@@ -1,4 +1,26 @@
-"""Seeded scenes by the rules of CATER and LA-CATER."""
+"""Seeded scenes by the rules of CATER and LA-CATER.
+
+- There are 5 to 10 objects: the gold snitch, a medium cone, a large cone, and then any of 4 shapes,
+  3 sizes, 8 colours and 2 materials. They stand on a square of side 6, with gaps of 0.25.
+- A move is a slide, a pick-place or a quarter turn. It starts 0 to 10 frames into its segment and
+  lasts 20 to 30. One that would collide is drawn again.
+- Half of the segments try to have an empty cone cover a smaller cone, a sphere or the snitch. It
+  may be covered in turn. It slides with its contents, or lifts off and frees one level.
+- The camera is a pinhole of 350 px, up to 0.5 off its usual place on each axis.
+- Contained lasts from the end of the cone's move to the start of its next pick-place, and carried
+  is the slides within that. Occluded is where the larger box of one nearer, uncontained object
+  covers the snitch's whole box.
+- Perfect perception is the true boxes, less those that are contained, outside, or 70 % covered. So
+  even an ideal model calls some visible frames occluded.
+
+Where the sources differ or are silent:
+
+- The paper says that no two objects are alike. Its code does not enforce that, and nor does this.
+- CATER's scene files list positions at an even speed, and its code sets Blender key frames. Here
+  moves are eased from rest to rest, in labels, scenes and videos alike.
+- The code checks only where a containing cone lands. Here its whole path is checked.
+- The code judges what is nearer from one fixed camera. Here it is the video's own.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""Seeded shell games: a cup covers the ball, the cups are shuffled, and the cup lifts."""
+"""Seeded shell games: a cup covers the ball, the cups are shuffled, and the cup lifts.
+
+A game lasts 6.5 to 8 s. It has 3 + `seed % 3` cups, and `seed % 4` picks a twist: none, hands that
+make the moves, a larger cup over one, or a hand that hides the view. So any 12 seeds in a row have
+every pairing. "hard" has faster swaps, more blur, a level view and feints.
+
+A game is drawn again until its cups overlap deeply enough, and until holding the last seen box is
+right on under 40 % of its hidden frames. No tracker has a part in that choice. Cups never spin and
+hands are rigid, so a score here does not stand in for one on real footage.
+"""
 
 from __future__ import annotations
 

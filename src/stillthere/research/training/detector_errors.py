@@ -1,4 +1,9 @@
-"""A detector's errors, measured on a few videos and then drawn for many that were not rendered."""
+"""A detector's errors, measured on a few videos and then drawn for many that were not rendered.
+
+Each true box gets the outcome of a measured one that was as much covered: missed, given another
+class, or found with that error on its edges. An error stays while its object rests, and changes as
+often as the measured ones did. The boxes that were on no object are replayed.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,27 @@
-"""The presets: sizes, loss and schedule. This module needs no PyTorch."""
+"""The presets: sizes, loss and schedule. This module needs no PyTorch.
+
+Where the paper and its authors' code differ, `paper` follows the paper: rows in order of
+appearance, five numbers a row (`is_cone` adds the code's sixth), attention across objects in the
+transformer, and a squared consistency loss.
+
+`quick` and `long` give every model the same steps and loss. These are all their departures:
+
+- Smaller layers and no dropout, for time.
+- One frame is drawn from each four: a quarter of the work. In use, an LSTM keeps its state every
+  sixth of a second, so its memory lasts in seconds at any frame rate.
+- Boxes go in and out as centre and sides, centred and scaled, which then need not be learned.
+- SOAP with a warm-up, a linear fall and clipped gradients: a box must be right to a pixel in 320.
+- Half of the videos are mirrored, for more scenes.
+- Carried frames count four times. They are 4 % of frames, and staying put does well on the rest.
+- Labels are moved by half a pixel, because the measure truncates.
+- The consistency loss is not squared, as in the authors' code: squared, small moves cost nothing.
+- In both OPNets, all rows but the target's share their weights in the first LSTM while training.
+  What is learned of one row then holds for all, also those that simulated scenes never fill.
+- In both OPNets, attention at first also learns through a small head that guesses the snitch's box
+  from each row's own. Otherwise OPNet learns only to stay put.
+
+The last two favour the OPNets. No label says who holds the snitch.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +44,7 @@ class Setting(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """The defaults are the paper's. docs/training.md gives the reason for each departure."""
+    """The defaults are the paper's. This module's docstring gives the reason for each departure."""
 
     preset: str
     architecture: Architecture
