@@ -17,9 +17,12 @@ WIDTH = 100
 INTRODUCTION = """# API reference
 
 Every name that `import stillthere` offers. [Python](python.md), [detections](detections.md) and
-[detectors](detectors.md) have examples. `make api` writes this page from the docstrings."""
+[detectors](detectors.md) introduce them. `make api` writes this page from the docstrings."""
 RETURNED = {
+    "Agreement": "stillthere.results.scoring",
     "Frame": "stillthere.core.frames",
+    "Region": "stillthere.core.regions",
+    "Scale": "stillthere.core.regions",
     "Size": "stillthere.core.boxes",
     "Video": "stillthere.video.base",
 }
@@ -65,6 +68,10 @@ def prose(node):
             yield table(("argument", "meaning"), rows)
         else:
             yield f"```pycon\n{paragraph}\n```" if paragraph.startswith(">>>") else paragraph
+
+
+def is_choice(node):
+    return isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("Literal[")
 
 
 def decorators(node):
@@ -156,6 +163,9 @@ class Reference:
         """An annotation as it is written. The shorthands in it are noted."""
         for name in (each.id for each in ast.walk(annotation) if isinstance(each, ast.Name)):
             home, node, note = find(module, name) or (None, None, None)
+            # Two modules may mean different things by one name, so choices are spelled out.
+            if ast.unparse(annotation) == name and is_choice(node):
+                return ast.unparse(node.value)
             if isinstance(node, ast.Assign) and not self.aliases.get(name, ("", ""))[1]:
                 self.aliases[name] = f"`{self.text(home, node.value)}`", note
         return ast.unparse(annotation)

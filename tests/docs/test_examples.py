@@ -54,7 +54,7 @@ OUTCOMES = {
     ),
     "python.md": lambda names: names["mended"].frames[40]["ball"].holders == ("cup",),
     "running.md": lambda _: is_carried("ball.csv") and is_carried("piped.csv"),
-    "batch.md": lambda _: is_carried("results/cam2/night.csv"),
+    "batch.md": lambda _: is_carried("results/cam1/night.csv", by="cup"),
 }
 
 

@@ -132,7 +132,7 @@ class Props:
 def _mice(index):
     """A red one runs through the nest, and a green one sits in its corner."""
     image = np.full((480, 640, 3), 60, np.uint8)
-    image[220:260, 60 + 6 * index : 100 + 6 * index] = (255, 0, 0)
+    image[420 - 5 * index : 460 - 5 * index, 320:360] = (255, 0, 0)
     image[60:100, 500:540] = (0, 255, 0)
     image[180:300, 280:400] = 110
     return image
