@@ -28,7 +28,7 @@ _REPLACED = dict.fromkeys(
 )
 _CLASSES = {"Album": "Keyframes", "Page": "Keyframe", "Clues": "ColourCues", "Scout": "Finder"}
 _FIELDS = {"album": "keyframes", "pages": "frames", "last_page": "last_keyframe", "clues": "cues"}
-_FIELDS |= {"scout": "finder", "scouts": "finders"}
+_FIELDS |= {"scout": "finder", "scouts": "finders", "far_clue_s": "far_cue_s"}
 
 
 def renamed(value: Any) -> Any:
