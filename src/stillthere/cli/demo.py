@@ -39,7 +39,7 @@ def demo(
 
     The tracker gets only the video and the ball's first box. It runs live, so the reveal
     at the end cannot give the answer away. The first run fetches its two models from the Hugging
-    Face hub, and converts it.
+    Face hub, and converts them.
     """
     import stillthere
     from stillthere.formats.claims import Origin, claim
