@@ -13,8 +13,9 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)-plain
 	$(BIN)/stillthere demo --output out/demo.mp4
 
+# Several processes with one thread each are faster than one with several.
 test: install $(INSTALLED)-oracles
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 ## Style, types, and the direction of imports.
 check: install

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from stillthere import Box, Correction, State
-from stillthere.core.boxes import Box, Size
-from stillthere.core.estimates import Estimate, State
+from stillthere.core.boxes import Size
+from stillthere.core.estimates import Estimate
 from stillthere.core.polygons import area_of, corners_of, share_covered
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.sightings import frame_from_json, frame_to_json
