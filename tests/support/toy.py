@@ -53,6 +53,16 @@ def write_video(path, length=LENGTH):
     return path
 
 
+def colour_boxes(image):
+    """A detector as a user would write it: rows of a box, a score and a class."""
+    found = ((np.nonzero(image[..., channel] > 150), channel) for channel in range(3))
+    return [
+        [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, 0.9, channel]
+        for (ys, xs), channel in found
+        if len(xs) > 7
+    ]
+
+
 class ColorSource(SteerableSource):
     """Follows the colours that are pointed at, and finds the blue cup by itself."""
 

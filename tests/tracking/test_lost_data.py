@@ -199,3 +199,27 @@ def test_an_address_is_never_printed_with_its_password(args):
     outcome = run(*args, "http://admin:SECRET@camera.invalid/SECRET.csv")
     assert outcome.code == 1 and "camera.invalid" in outcome.err
     assert "SECRET" not in outcome.err + "".join(map(str, Path().rglob("*")))
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.txt"])
+def test_a_meta_file_that_was_left_behind_gives_no_right_to_a_users_file(name):
+    assert run("track", "x.mp4", *BALL, "-o", name).code == 0
+    Path(name).write_text("timestamps\n0.1\n")
+    assert "--force" in refused("track", "x.mp4", *BALL, "-o", name, kept=name)
+
+
+def test_resuming_a_stream_cuts_no_file_but_its_own():
+    assert run("track", pipe(), *BALL, "-o", "s.csv").code == 0
+    Path("s.csv").write_text("timestamps\n0.1")
+    assert "--force" in refused("track", "pipe", *BALL, "-o", "s.csv", "--resume", kept="s.csv")
+    assert run("track", pipe(), *BALL, "-o", "s.csv", "--resume", "--force").code == 0
+    assert len(stillthere.read_result("s.csv").frames) == 20
+
+
+def test_a_stream_whose_last_frame_was_cut_short_goes_on_from_the_one_before():
+    both = (*BALL, "--box", "die=140,20,152,32", "-o", "s.csv")
+    assert run("track", pipe(), *both).code == 0
+    Path("s.csv").write_bytes(Path("s.csv").read_bytes()[:-9])
+    assert run("track", pipe(), *both, "--resume").code == 0
+    frames = stillthere.read_result("s.csv").frames
+    assert [(frame.index, len(frame.rows)) for frame in frames] == [(n, 2) for n in range(39)]

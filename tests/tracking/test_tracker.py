@@ -77,3 +77,59 @@ def test_a_saved_state_cannot_run_code(tmp_path):
     np.savez(tmp_path / "state.npz", json=np.array([{"an": "object"}], object))
     with pytest.raises(InputError, match="not a stillthere tracker file"):
         Tracker.load(tmp_path / "state.npz")
+
+
+@pytest.mark.parametrize("saved_at", [0, 40])
+@pytest.mark.parametrize("target", [None, ["0", "1"]])
+def test_a_tracker_with_a_detector_is_saved_and_loaded(tmp_path, target, saved_at):
+    options = {"detector": toy.colour_boxes, "target": target}
+    own = Tracker(fps=toy.FPS, **options)
+    feed(own, range(saved_at // 2))
+    own.remove("1")
+    feed(own, range(saved_at // 2, saved_at))
+    own.save(tmp_path / "state.npz")
+    loaded = Tracker.load(tmp_path / "state.npz", **options)
+    assert feed(loaded, range(saved_at, 70)) == feed(own, range(saved_at, 70))
+    for result in (own.result(), stillthere.reason(own.result())):
+        removed = [row.frame for row in result.rows() if row.target == "1"]
+        assert removed == list(range(saved_at // 2))
+
+
+def test_a_target_that_was_on_no_frame_has_no_rows():
+    own = tracker()
+    feed(own, range(3))
+    own.add("die", box=toy.GREEN)
+    own.remove("die")
+    feed(own, range(3, 6))
+    own.add("die", box=toy.GREEN)
+    assert stillthere.reason(own.result()).targets == ("ball",)
+    assert feed(own, [6])[0]["die"].box == toy.GREEN
+
+
+def test_a_target_may_be_swapped_on_its_first_frame():
+    own = tracker()
+    feed(own, range(3))
+    own.add("die", box=toy.GREEN)
+    own.correct("ball", swapped_with="die")
+    (last,) = feed(own, [3])
+    assert (last["ball"].box, last["die"].box) == (toy.GREEN, toy.BALL)
+
+
+def test_a_correction_holds_on_frames_that_are_given_backwards(game):
+    own = Tracker({"ball": toy.BALL_AT_THE_END}, source=toy.ColorSource)
+    for frame in stillthere.open_video(game).frames_backwards(79, 50):
+        if frame.index == 50:
+            own.correct("ball")
+        last = own.update(frame)
+    assert last["ball"].state is State.LOST
+
+
+def test_a_refused_frame_loses_no_correction():
+    own = tracker()
+    own.add("far", box=(400, 400, 420, 420))
+    own.correct("ball", box=toy.BALL)
+    with pytest.raises(InputError, match="outside"):
+        feed(own, [0])
+    own.remove("far")
+    feed(own, [0])
+    assert len(own.result().meta["settings"]["corrections"]) == 1

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support import shaky_game, toy
 from support.command import run
+from support.toy import colour_boxes
 
 import stillthere
 from stillthere import Correction, InputError, Tracker
@@ -131,16 +132,6 @@ def test_every_way_in_gives_the_same_rows(way, live):
     ball, die = list(expected.rows("ball")), list(expected.rows("die"))
     assert (ball[42].holders, ball[57].box, die[0].frame) == (("cup",), None, GREEN_AT * live)
     assert records(way(live)) == records(expected)
-
-
-def colour_boxes(image):
-    """A detector as a user would write it: rows of a box, a score and a class."""
-    found = ((np.nonzero(image[..., channel] > 150), channel) for channel in range(3))
-    return [
-        [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, 0.9, channel]
-        for (ys, xs), channel in found
-        if len(xs) > 7
-    ]
 
 
 def from_pixels(**options):

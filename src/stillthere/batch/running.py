@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import hashlib
 import json
 import time
 import warnings
@@ -22,7 +23,6 @@ from stillthere.formats.meta import SUFFIX as META
 from stillthere.formats.rows import as_text
 from stillthere.formats.versions import stamp
 from stillthere.results.pooling import write_measures
-from stillthere.sources import setup_for
 
 SUMMARY_STAMP = stamp("batch-summary", 1)
 SUMMARY_COLUMNS = ("video", "status", "frames", "seconds", "output", "message")
@@ -49,22 +49,37 @@ def run_batch(
 ) -> list[Outcome]:
     """An outcome for each entry. `table` is the file that listed them, which no result replaces."""
     check_outputs([recipe.folder / f"{entry.name}.csv" for entry in entries], [table])
-    # A bad detector stops the batch, rather than failing each video.
-    setup_for(recipe.project.settings)
+    recipe.check(entries)
     summary, pooled = summary_path(recipe), recipe.folder / f"{MEASURES}.csv"
-    own = [summary] if _is_a_summary(summary) else []
+    own = _written_by_a_batch(summary, pooled)
     with claim([summary, pooled], Origin("batch"), inputs=[table], force=recipe.force, own=own):
+        _write_meta(summary, pooled)
         outcomes = _run(recipe, entries, workers, progress)
         if results := [outcome.output for outcome in outcomes if outcome.output]:
             write_measures(results, pooled)
+            _write_meta(summary, pooled)
     return outcomes
 
 
-def _is_a_summary(path: Path) -> bool:
+def _written_by_a_batch(summary: Path, pooled: Path) -> list[Path]:
+    """The summary's meta file tells, also where the folder has moved since."""
     try:
-        return json.loads(path.with_suffix(META).read_bytes())["format"] == SUMMARY_STAMP["format"]
+        meta = json.loads(summary.with_suffix(META).read_bytes())
+        if meta["format"] != SUMMARY_STAMP["format"]:
+            return []
+        return [summary, pooled] if meta.get("measures") == _digest(pooled) else [summary]
     except (OSError, ValueError, LookupError, TypeError):
-        return False
+        return []
+
+
+def _write_meta(summary: Path, pooled: Path) -> None:
+    measures = {"measures": _digest(pooled)} if pooled.is_file() else {}
+    with atomic_text(summary.with_suffix(META)) as file:
+        file.write(json.dumps(SUMMARY_STAMP | measures, indent=2) + "\n")
+
+
+def _digest(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:24] if path.is_file() else None
 
 
 def _run(
@@ -76,8 +91,6 @@ def _run(
         if outcomes[entry.name].status is Status.FAILED:
             _warn(entry, outcomes[entry.name])
 
-    with atomic_text(summary_path(recipe).with_suffix(META)) as file:
-        file.write(json.dumps(SUMMARY_STAMP, indent=2) + "\n")
     written_at = _write_summary(recipe, entries, outcomes)
     settled = len(entries) - len(todo)
     progress("videos", settled, len(entries))

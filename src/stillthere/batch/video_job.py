@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -16,6 +17,8 @@ from stillthere.core.errors import InputError, StillthereError
 from stillthere.core.progress import no_progress
 from stillthere.formats.claims import may_replace
 from stillthere.formats.meta import meta_path, read_meta
+from stillthere.sources import setup_for
+from stillthere.sources.settings import check_min_score
 from stillthere.tracking import checkpoint
 from stillthere.tracking.concluding import describe
 from stillthere.tracking.footage import Footage
@@ -44,11 +47,21 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """What all videos of a batch share. An entry adds marks, and its own settings come first."""
+    """What all videos of a batch share. An entry adds marks, and its end and rate come first."""
 
     folder: Path
     project: Project
     force: bool = False
+    min_score: float | None = None
+    """Apart from the project, which has no use for it until an entry brings its detections."""
+
+    def check(self, entries: Sequence[Entry]) -> None:
+        """A bad detector or score stops the batch, rather than failing each video."""
+        settings = self.project.settings
+        check_min_score(self.min_score)
+        if not any(entry.detections or is_project(entry.video) for entry in entries):
+            settings = replace(settings, min_score=self.min_score)
+        setup_for(settings)
 
     def project_for(self, entry: Entry) -> Project:
         if entry.fault:
@@ -64,10 +77,17 @@ class Recipe:
                 live=own.live or shared.live,
             ).adding([replace(mark, id=-1) for mark in shared.marks])
         else:
+            if shared.settings.detections is not None and not entry.detections:
+                raise InputError(
+                    "The project's detections are those of its own video.\n"
+                    "Name this one's in the table's column called detections."
+                )
             is_boxes = entry.video == entry.detections
             shared = replace(shared, video=None if is_boxes else entry.video)
         if entry.detections:
             shared = replace(shared, settings=replace(shared.settings, detections=entry.detections))
+        if self.min_score is not None:
+            shared = replace(shared, settings=replace(shared.settings, min_score=self.min_score))
         own_end = shared.end if entry.end is None else entry.end
         own_fps = shared.fps if entry.fps is None else entry.fps
         start = entry.frame or shared.start
@@ -75,9 +95,12 @@ class Recipe:
 
     def output_for(self, entry: Entry, footage: Footage) -> Path:
         """`cam.csv`, or `cam-2.csv` where that is the result of another video of the same name."""
-        names = (f"{entry.name}{f'-{number}' * (number > 1)}.csv" for number in count(1))
-        paths = (self.folder / name for name in names)
-        return next(path for path in paths if self.force or may_replace(path, footage.origin))
+        first = self.folder / f"{entry.name}.csv"
+        for number in count(1):
+            path = first if number == 1 else self.folder / f"{entry.name}-{number}.csv"
+            if may_replace(path, footage.origin):
+                break
+        return first if self.force and not path.exists() else path
 
 
 def known_outcome(recipe: Recipe, entry: Entry) -> Outcome:

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from stillthere.cli import track
 from stillthere.cli.export import Force
@@ -27,6 +27,7 @@ Live = Annotated[bool, Option("--live", help=(
 
 
 def batch(
+    context: Context,
     jobs: Jobs,
     output: Output = Path("results"),
     project: SetUp = None,
@@ -65,11 +66,13 @@ def batch(
     from stillthere.tracking.project_file import read_project
 
     where = choose_workers(workers, scheduler)
-    options |= {key: _place(options[key]) for key in ("model", "segmenter", "backbone", "detector")}
-    shared = project_of(options, read_project(project).as_set_up() if project else None)
+    for key in options.keys() & {"model", "segmenter", "backbone", "detector"}:
+        options[key] = _place(options[key])
+    set_up = read_project(project).as_set_up() if project else None
+    shared = project_of({**options, "min_score": None}, set_up)
     has_targets = bool(shared.with_role("target")) or shared.settings.detector is not None
     entries = listing.list_videos(jobs, has_targets=has_targets, has_fps=shared.fps is not None)
-    recipe = video_job.Recipe(output.absolute(), shared, force)
+    recipe = video_job.Recipe(output.absolute(), shared, force, min_score)
     with progress_bars() as report:
         outcomes = running.run_batch(recipe, entries, table=jobs, workers=where, progress=report)
 
@@ -84,8 +87,6 @@ def batch(
         )
 
 
-def _place(model: str | Path | None) -> str | None:
+def _place(model: str | Path) -> str:
     """A model's name, or its file or folder as any worker can find it."""
-    if model is None:
-        return None
     return str(Path(model).absolute() if Path(model).exists() else model)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from stillthere.cli.export import Force, Format
 from stillthere.cli.progress import progress_bars
@@ -110,6 +110,7 @@ _KEYWORDS |= {"zone": "zones", "correct": "corrections"}
 
 
 def track(
+    context: Context,
     video: Video = None,
     box: Boxes = None,
     point: Points = None,
@@ -175,9 +176,12 @@ def track(
 
 
 def keywords_of(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags as the Python functions spell them."""
-    options = {_KEYWORDS.get(flag, flag): value for flag, value in flags.items()}
-    options["keep_ids"] = not options.get("ignore_ids")
+    """The flags that were typed, as the Python functions spell them. A project has the rest."""
+    sources = ((flag, flags["context"].get_parameter_source(flag)) for flag in flags)
+    typed = (flag for flag, source in sources if source and source.name != "DEFAULT")
+    options = {_KEYWORDS.get(flag, flag): flags[flag] for flag in typed}
+    if options.get("ignore_ids"):
+        options["keep_ids"] = False
     if text := options.get("size"):
         sides = text.lower().replace("×", "x").replace(",", "x").split("x")
         if len(sides) != 2 or not all(side.strip().isdecimal() for side in sides):

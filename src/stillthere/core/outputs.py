@@ -76,7 +76,7 @@ def flush_to_disk(path: Path) -> None:
 
 
 def scratch_name(final: Path, token: str) -> str:
-
+    """Hidden, and short enough for any file system."""
     stem = final.stem if len(final.stem) <= 50 else f"{final.stem[:25]}~{final.stem[-25:]}"
     return f".{stem}.{token}.partial{final.suffix}"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -66,6 +66,12 @@ class Question:
         first, last = self.spans.get(target, (0, LAST_FRAME))
         return first <= index <= last
 
+    def without(self, names: Collection[str]) -> Question:
+        """As if these had never been pointed at."""
+        kept = {key: name for key, name in self.names.items() if name not in names}
+        targets = tuple(key for key in self.targets if self.name_of(key) not in names)
+        return replace(self, targets=targets, names=kept)
+
     def corrected(self, corrections: Sequence[Correction[Any]]) -> Question:
         """With these too. A later word on one target and frame replaces an earlier one."""
         told = {(c.frame, c.target): c for c in (*self.corrections, *map(self._by_id, corrections))}
@@ -81,8 +87,9 @@ class Question:
         ids: dict[str, Any] = {k: self.id_of(key) for k, key in keys.items() if key is not None}
         for key in ("target", "swapped_with"):
             if key in ids and ids[key] not in self.targets and not self.crowd:
+                shown = keys[key] if is_number(str(keys[key])) else repr(keys[key])
                 raise InputError(
-                    f"A correction is for target {keys[key]!r}, and there is none.\n"
+                    f"A correction is for target {shown}, and there is none.\n"
                     f"The targets are {', '.join(map(self.name_of, self.targets))}."
                 )
         if ids["target"] in (ids.get("holder"), ids.get("swapped_with")):

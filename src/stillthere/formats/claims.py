@@ -6,6 +6,7 @@ import glob
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,6 +24,7 @@ from stillthere.formats.meta import meta_path, read_meta
 from stillthere.formats.versions import stamp
 
 RECEIPT_VERSION = 1
+_START_OF_ROWS = re.compile(rb'frame,time,target,|\{"frame": \d+, "time": [^,]+, "target"')
 
 _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
 
@@ -103,15 +105,21 @@ def may_replace(path: Path, origin: Origin) -> bool:
         receipt = json.loads(_receipt_path(path).read_bytes())
         if receipt["file"] == condition and origin.matches(receipt["input"]):
             return True
-    try:
-        meta = read_meta(meta_path(path))
-    except (InputError, OSError):
-        return False
-    if not meta or meta.get("suffix", path.suffix) != path.suffix or path.is_dir():
-        return False
+    meta = meta_of_rows(path)
     if "input" in meta:
         return origin.matches(meta["input"])
-    return path.suffix in (".csv", ".jsonl") and meta.get("source", "") == origin.source
+    return bool(meta) and meta.get("source", "") == origin.source
+
+
+def meta_of_rows(path: Path) -> dict[str, Any]:
+    """Empty unless the file holds a result's rows: a meta file may outlive what it described."""
+    try:
+        with path.open("rb") as file:
+            is_rows = _START_OF_ROWS.match(file.read(200))
+        meta = read_meta(meta_path(path)) if is_rows else {}
+    except (InputError, OSError):
+        return {}
+    return meta if meta.get("suffix", path.suffix) == path.suffix else {}
 
 
 def _unclaimed(paths: Iterable[AnyPath | None]) -> list[Path]:

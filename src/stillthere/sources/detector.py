@@ -157,6 +157,7 @@ class DetectorSource(SteerableSource):
         return {
             "version": SNAPSHOT_VERSION,
             "next_id": self.next_id,
+            "targets": list(self._targets),
             "classes": list(self._setup.detector.classes),
             "times": [self._start_s, self._elapsed_s],
             "ids": flatten(self._ids),
@@ -174,6 +175,7 @@ class DetectorSource(SteerableSource):
             )
         self.next_id, self._ids = snapshot["next_id"], rebuild(snapshot["ids"], KINDS)
         self._start_s, self._elapsed_s = snapshot["times"]
+        self._targets = {k: own for k, own in self._targets.items() if k in snapshot["targets"]}
         if isinstance(self._setup.detector, FunctionDetector):
             self._setup.detector.classes[:] = snapshot["classes"]
         self._beside_s = defaultdict(float, rebuild(snapshot["beside_s"], KINDS))

@@ -88,9 +88,9 @@ class Settings:
         refuse({_FLAGS.get(n, f"--{n.replace('_', '-')}"): n in chosen for n in names}, cause)
 
 
-def check_whole(number: object, flag: str, least: int) -> None:
+def check_whole(number: Any, flag: str, least: int) -> None:
     is_whole = isinstance(number, Integral) and not isinstance(number, bool)
-    if number is not None and not (is_whole and least <= int(number) < 2**31):  # type: ignore[call-overload]
+    if number is not None and not (is_whole and least <= number < 2**31):
         raise InputError(f"{flag} {number!r} is not a whole number from {least} up.\nGive one.")
 
 

@@ -42,6 +42,16 @@ def with_keys(correction: Correction, keys: Mapping[Any, Any]) -> Correction:
     return replace(correction, **{key: keys.get(value, value) for key, value in own})
 
 
+def names_in(correction: Correction) -> set[str]:
+    return {str(key) for name in _KEYS if (key := getattr(correction, name)) is not None}
+
+
+def by_name(correction: Correction, names: Mapping[int, str]) -> Correction:
+    """An id is that of something pointed at, or else the number that the rows call a thing by."""
+    ids = (key for name in _KEYS if isinstance(key := getattr(correction, name), int))
+    return with_keys(correction, {key: names.get(key, str(key)) for key in ids})
+
+
 def correction_to_json(correction: Correction) -> dict[str, Any]:
     """For `in`, the box is the holder's."""
     own = correction

@@ -16,7 +16,7 @@ from stillthere.core.boxes import UNBOUNDED, Size
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame
 from stillthere.core.questions import LAST_FRAME
-from stillthere.formats.claims import Origin
+from stillthere.formats.claims import Origin, digest_of
 from stillthere.formats.frame_names import as_runs
 from stillthere.sources import setup_for
 from stillthere.sources.setup import Setup
@@ -65,14 +65,24 @@ class Footage:
         return self._opened.fps
 
     @property
+    def lasting_video(self) -> Video | None:
+        """The video, if it can be read twice."""
+        return self.pictures if self.pictures and self.pictures.digest() else None
+
+    @property
     def files(self) -> list[Path]:
         own = [self.video.path, *self.video.files] if self.video and self.video.path else []
         return [*own, *self.setup.files]
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        """For the meta file. What can be read only once is like no other input."""
+        """For the meta file. What can be read only once is like no other input.
+
+        The last of the digests in `input` stands for all that the sightings are made from.
+        """
         digests = self.setup.digests or [self.video.digest() if self.video else None]
+        if self.setup.digests and (video := self.lasting_video):
+            digests = [*digests, digest_of(digests[-1], video.digest())]
         digest = " ".join(own or secrets.token_hex(12) for own in digests)
         facts = {"source": self.name, "input": digest, **self.setup.facts(self.name)}
         if self.pictures and self.pictures.pixel_aspect != 1:

@@ -12,6 +12,7 @@ from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath
 from stillthere.core.progress import Progress
 from stillthere.core.prompts import Correction
+from stillthere.core.questions import StoredSightings
 from stillthere.core.regions import Scale
 from stillthere.formats.sightings import read_sightings
 from stillthere.reasoning import make_reasoner
@@ -20,6 +21,7 @@ from stillthere.results.result import Result
 from stillthere.sources.settings import MakeSource
 from stillthere.tracking.concluding import result_of
 from stillthere.tracking.corrections import (
+    by_name,
     checked_corrections,
     correction_to_json,
     correction_within,
@@ -204,7 +206,7 @@ def reason(
             "Store them with `stillthere track --sightings FILE`."
         )
     size = seen.frames[0].size
-    added = [correction_within(own, size) for own in checked_corrections(corrections)]
+    added = _corrections_for(earlier, seen, corrections)
     question = replace(seen.question, model=model or seen.question.model).corrected(added)
     make_reasoner(question.model, ())
     seen = replace(seen, question=question)
@@ -224,3 +226,18 @@ def reason(
     return result_of(
         seen, solve(seen, live), meta, None if size == UNBOUNDED else size, earlier.fps
     )
+
+
+def _corrections_for(
+    earlier: Result, seen: StoredSightings, given: Corrections
+) -> list[Correction]:
+    """By name, and checked against the run's frames."""
+    objects = earlier.meta.get("settings", {}).get("objects", ())
+    names = {**seen.question.names, **{entry["id"]: entry["name"] for entry in objects}}
+    last = seen.frames[-1]
+    told = [by_name(correction, names) for correction in checked_corrections(given)]
+    if (frame := max((correction.frame for correction in told), default=0)) > last.index:
+        raise InputError(
+            f"A correction is on frame {frame}, and the last is {last.index}.\nFrames count from 0."
+        )
+    return [correction_within(correction, last.size) for correction in told]

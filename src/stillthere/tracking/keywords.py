@@ -9,6 +9,7 @@ from typing import Any
 from stillthere.core.errors import InputError
 from stillthere.core.regions import Scale
 from stillthere.sources.settings import Settings
+from stillthere.tracking.corrections import by_name, checked_corrections
 from stillthere.tracking.marks import marks_of
 from stillthere.tracking.project import Project
 from stillthere.tracking.writing import Outputs
@@ -24,8 +25,6 @@ def project_of(options: Mapping[str, Any], base: Project | None = None) -> Proje
     frame = given.get("frame", 0)
     places = {key: given.get(key) for key in _PLACES}
     chosen = {own.name: given[own.name] for own in fields(Settings) if own.name in given}
-    defaults = Settings()
-    chosen = {k: v for k, v in chosen.items() if (d := getattr(defaults, k)) is None or v != d}
     if "target" in given:
         chosen["classes"] = _classes(given["target"])
     if callable(chosen.get("detector")) and not chosen.get("classes"):
@@ -40,7 +39,10 @@ def project_of(options: Mapping[str, Any], base: Project | None = None) -> Proje
         own["scale"] = Scale.of(given["scale"])
     if not isinstance(frame, Mapping) and frame and all(mark.is_fixed for mark in marks):
         own["start"] = frame
-    return replace(base, settings=settings, **own).adding(marks, given.get("corrections", ()))
+    project = replace(base, settings=settings, **own).adding(marks)
+    names = {mark.id: mark.name for mark in project.marks if not mark.is_fixed}
+    told = checked_corrections(given.get("corrections", ()))
+    return project.adding(corrections=[by_name(correction, names) for correction in told])
 
 
 def outputs_of(options: Mapping[str, Any]) -> Outputs:

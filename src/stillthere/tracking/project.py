@@ -76,6 +76,12 @@ class Project:
         ordered = tuple(told[key] for key in sorted(told))
         return replace(self, marks=every, corrections=ordered, next_id=next_id)
 
+    def with_followed(self, mark: Mark) -> Project:
+        """With this target or holder under its own id. Shelters and zones make way for it."""
+        followed = tuple(own for own in self.marks if not own.is_fixed)
+        fixed = [replace(own, id=-1) for own in self.marks if own.is_fixed]
+        return replace(self, marks=(*followed, mark)).adding(fixed)
+
     def as_set_up(self) -> Project:
         """For another video: without what only holds for its own."""
         return replace(self, video=None, corrections=(), fingerprint=None, path=None)

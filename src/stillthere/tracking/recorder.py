@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,16 +29,23 @@ Show = Callable[[Frame | None, TrackedFrame, bool], None]
 @dataclass(slots=True)
 class Recorder:
     footage: Footage
-    recordings: Recordings
-    checkpoint: Checkpoint | None
     progress: Progress
-    show: Show
     end: int | None = None
+    recordings: Recordings = field(default_factory=Recordings)
+    checkpoint: Checkpoint | None = None
+    show: Show | None = None
     live: Solution | None = None
     """Where a live run's rows go. Then there is no backward pass and no second look."""
     after: TrackedFrame | None = None
     """The last frame of a stream's earlier connection, after which this one's are counted."""
     revisions: dict[str, str] = field(default_factory=dict)
+
+    def go_on_after(self, earlier: Sequence[TrackedFrame]) -> None:
+        """These are the rows of a stream's earlier connection."""
+        self.live = Solution()
+        self.live.frames.filled(earlier)
+        self.live.skipped = sum(any(row.is_skipped for row in frame.rows) for frame in earlier)
+        self.after = earlier[-1] if earlier else None
 
     def record(self, need: Need, question: Question) -> Recording:
         """If `progress` raises, what was seen until then is kept."""
@@ -74,7 +81,9 @@ class Recorder:
         frames = [self.footage.video.frame(own.frame, longest_side=side) for own in (first, here)]
         assert here.box
         is_seen = setup.make((), 2).recognises(frames[0], first.prompt(1), frames[1], here.box)
-        return need if (need.if_hidden.marks if is_seen is None else is_seen) else need.if_hidden
+        if is_seen is None:  # Then it is taken to be seen, unless a known thing covers it.
+            is_seen = bool(need.if_hidden.marks)
+        return need if is_seen else need.if_hidden
 
     def _begun(self, need: Need) -> tuple[Recording, Snapshot | None]:
         self.recordings.begin(need.keys)
@@ -96,7 +105,8 @@ class Recorder:
     ) -> int:
         """Run a pass to its end, from its start or its checkpoint. Gives the first unused id."""
         is_backwards, start, limit = direction
-        own, stage = recording.passes[is_backwards], "tracking" + " backwards" * is_backwards
+        own = recording.passes[is_backwards]
+        stage = "tracking backwards" if is_backwards else "tracking"
         total = self._length(start, limit)
         self.progress(stage, len(own), total)
         prompts = [(mark.frame, mark.prompt(key)) for key, mark in need.marks.items()]
@@ -109,6 +119,8 @@ class Recorder:
             self._think(loop, None, seen, is_main)
         if own and not self.footage.is_stream:
             start = own[-1].index + (-1 if is_backwards else 1)
+        if own and need.is_enough and need.is_enough(own):
+            return loop.free_id  # It was stopped on its very last frame.
         for frame in self._frames(start, limit, is_backwards):
             if isinstance(frame, Frame):
                 seen = loop.look(frame)
@@ -138,7 +150,8 @@ class Recorder:
         if self.after is None or tracked.index > self.after.index:
             if self.live is not None:
                 self.live.add_live(loop.solver, tracked)
-            self.show(frame, tracked, is_main)
+            if self.show:
+                self.show(frame, tracked, is_main)
 
     def _frames(self, start: int, limit: int, is_backwards: bool) -> Iterator[Frame | Skipped]:
         frames, time = 0, 0.0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,26 +11,24 @@ from importlib.metadata import version
 from typing import Any
 
 from stillthere.core.errors import InputError, StillthereError
-from stillthere.core.frames import Frame
 from stillthere.core.progress import Progress, no_progress
 from stillthere.core.questions import Question, StoredSightings
-from stillthere.core.rows import TrackedFrame
 from stillthere.formats.claims import locked
 from stillthere.reasoning.solver.solving import Solution, solve
-from stillthere.results.result import Result, read_result
+from stillthere.results.result import Result
 from stillthere.tracking.checkpoint import ROWS, Checkpoint, workspace
 from stillthere.tracking.concluding import describe, result_of
 from stillthere.tracking.footage import Footage
+from stillthere.tracking.live_rows import AddRows, LiveOutputs, rows_to_go_on_from
 from stillthere.tracking.planning import Need, Plan, whole_need
 from stillthere.tracking.project import Project
 from stillthere.tracking.recorder import Recorder
 from stillthere.tracking.recordings import Recordings, short_digest
 from stillthere.tracking.refining import refined
-from stillthere.tracking.writing import AddRows, Outputs, Watch, rows_as_they_come
-from stillthere.video import Video, VideoWarning
+from stillthere.tracking.writing import Outputs
+from stillthere.video import VideoWarning
 
 NO_OUTPUTS = Outputs()
-_BESIDE_THE_SIGHTINGS = ("device", "zones", "scale")
 
 
 def run(
@@ -45,7 +42,9 @@ def recordings_of(project: Project, footage: Footage) -> Recordings:
     video, own = footage.video, project.settings
     assert project.path and video
     models = project.fps, own.segmenter and str(own.segmenter), own.quality
-    more = [value for value in (project.end, footage.setup.describe()) if value]
+    source = own.source if isinstance(own.source, str) else None
+    unusual = project.end, footage.setup.describe(), footage.setup.classes, source
+    more = [value for value in unusual if value]
     prefixes = [short_digest(video.digest(), *models, *more)]
     if project.fingerprint and not more:
         prefixes.append(short_digest(project.fingerprint, *models))  # As release 0.1 named them.
@@ -62,30 +61,32 @@ class Run:
         project = self.footage.completed(project)
         self.project = replace(project, live=True) if self.footage.is_stream else project
         self._progress = progress
-        self._add_rows: list[AddRows] = []
-        self._watchers: list[Watch] = []
-        self._recorder = Recorder(
-            self.footage, Recordings(), None, progress, self._show, project.end
-        )
+        self._recorder = Recorder(self.footage, progress, project.end)
         self._question(self.project)  # A correction that names nothing is refused before any work.
 
     def result(self, outputs: Outputs) -> Result:
         footage, project = self.footage, self.project
         inputs = [*footage.files, project.path]
         outputs.check(inputs)
-        self._check(outputs)
+        outputs.check_against(footage)
+        if outputs.resume and outputs.file is None and project.path is None:
+            raise InputError(
+                "--resume needs an output file, beside which the checkpoint is kept.\n"
+                "Name it with -o."
+            )
         with ExitStack() as stack:
             stack.enter_context(outputs.claimed(footage.origin, inputs, footage.is_stream))
-            with ExitStack() as passing:
-                if footage.is_stream:
-                    project = self.project = footage.connected(project)
-                meta = describe(project, footage.facts, footage.setup)
-                stack.enter_context(self._storage(outputs, meta))
-                has_rows = self._open_rows(outputs, meta, passing)
+            if footage.is_stream:
+                project = self.project = footage.connected(project)
+            meta = describe(project, footage.facts, footage.setup)
+            stack.enter_context(self._storage(outputs, meta))
+            facts = {**meta, "mode": "live", "complete": False}
+            with LiveOutputs(Result([], footage.known_size, footage.fps, facts)) as live:
+                has_rows = self._begin_live_outputs(live, outputs)
                 seen, solution = self._solved()
             meta |= {"models": self._recorder.revisions, "warnings": self._damage(solution)}
             result = result_of(seen, solution, meta, footage.known_size, footage.fps)
-            if outputs.refines and (video := self._lasting_video):
+            if outputs.refines and (video := footage.lasting_video):
                 result = refined(result, video, footage.setup.refiner(), self._progress)
             outputs.write(result, footage.pictures, has_rows, self._progress)
         return result
@@ -97,32 +98,6 @@ class Run:
         self._recorder.show = lambda _, tracked, __: show(tracked)
         with self._beside_the_project(recordings):
             self._meet_needs(current)
-
-    @property
-    def _lasting_video(self) -> Video | None:
-        video = self.footage.pictures
-        return video if video and video.digest() else None
-
-    def _check(self, outputs: Outputs) -> None:
-        if outputs.resume and outputs.file is None and self.project.path is None:
-            raise InputError(
-                "--resume needs an output file, beside which the checkpoint is kept.\n"
-                "Name it with -o."
-            )
-        if outputs.render and not (self.footage.pictures or self.footage.is_stream):
-            raise InputError("--render has no video to draw on.\nGive the VIDEO too.")
-        wants_masks = outputs.masks or outputs.draw_masks or outputs.refine
-        if wants_masks and not self.footage.setup.is_pointed:
-            raise InputError(
-                "A detector's boxes come with no masks.\nPoint at objects with --box or --point."
-            )
-        if outputs.refine and not self._lasting_video:
-            raise InputError("--refine needs a video that can be read twice.\nRecord it first.")
-        if self.footage.is_stream and not outputs.written_as.is_rows:
-            raise InputError(
-                f"A stream's rows are written as they come, which {outputs.written_as.name} does "
-                "not allow.\nWrite .csv, and convert it afterwards with `stillthere export`."
-            )
 
     @contextmanager
     def _storage(self, outputs: Outputs, meta: dict[str, Any]) -> Iterator[None]:
@@ -155,50 +130,33 @@ class Run:
 
     def _identity(self, meta: dict[str, Any]) -> dict[str, Any]:
         """Not the video's path, nor the device. Only live corrections steer the source."""
-        left_out = (*_BESIDE_THE_SIGHTINGS, *["corrections"] * (not self.project.live))
+        left_out = {"device", "zones", "scale"} | (set() if self.project.live else {"corrections"})
         settings = {key: own for key, own in meta["settings"].items() if key not in left_out}
         video = self.footage.name if self.footage.is_stream else meta["input"].split()[-1]
         facts = {"video": video, "release": version("stillthere"), "mode": meta["mode"]}
         return json.loads(json.dumps(facts | settings))
 
-    def _open_rows(self, outputs: Outputs, meta: dict[str, Any], stack: ExitStack) -> bool:
-        """Whether the output gets its rows as they come: live rows are final."""
-        footage, recorder, stream = self.footage, self._recorder, self.footage.stream
-        recorder.live = Solution() if self.project.live else None
-        facts = {**meta, "mode": "live", "complete": False}
-        unfinished = Result([], footage.known_size, footage.fps, facts)
+    def _begin_live_outputs(self, live: LiveOutputs, outputs: Outputs) -> bool:
+        """Whether the main output gets its rows as they come: live rows are final."""
+        project, recorder, stream = self.project, self._recorder, self.footage.stream
+        recorder.show = live.show
+        if project.live:
+            recorder.live = Solution()
         if stream and outputs.render:
-            from stillthere.drawing.rendering import live_recorder
-
-            places = {"shelters": unfinished.shelters, "zones": unfinished.zones}
-            drawing = live_recorder(
-                outputs.render, pixel_aspect=stream.pixel_aspect, masks=outputs.draw_masks, **places
-            )
-            self._watchers.append(stack.enter_context(drawing))
-        if stream and outputs.resume and outputs.file and outputs.file.exists():
-            self._take_up_rows(outputs)
-        is_direct = (
-            self.project.live and outputs.written_as.is_rows and (stream or not outputs.file)
-        )
-        if outputs.output and is_direct:
-            manner = bool(stream and stream.can_skip), recorder.after is not None
-            rows = rows_as_they_come(outputs.output, outputs.written_as.name, unfinished, *manner)
-            self._add_rows.append(stack.enter_context(rows))
-        elif recorder.checkpoint and not recorder.checkpoint.is_lasting:
-            path = recorder.checkpoint.path.with_name(ROWS)
-            self._add_rows.append(stack.enter_context(rows_as_they_come(path, "csv", unfinished)))
-        return bool(outputs.output and is_direct)
-
-    def _take_up_rows(self, outputs: Outputs) -> None:
-        """A stream goes on after the last row that is on disk. A kill may have cut that short."""
-        assert outputs.file and self._recorder.live
-        with outputs.file.open("r+b") as file:
-            start = file.seek(max(file.seek(0, os.SEEK_END) - 2**16, 0))
-            file.truncate(start + file.read().rfind(b"\n") + 1)
-        with warnings.catch_warnings(action="ignore"):
-            earlier = read_result(outputs.file).frames
-        self._recorder.live.frames.filled(earlier)
-        self._recorder.after = earlier[-1] if earlier else None
+            live.draw(stream, outputs.render, outputs.draw_masks)
+        if stream and outputs.output:
+            is_added_to = outputs.resume and outputs.has_rows_of(self.footage.origin)
+            if is_added_to and outputs.file:
+                recorder.go_on_after(rows_to_go_on_from(outputs.file))
+            live.write_rows(outputs.output, outputs.written_as.name, stream.can_skip, is_added_to)
+            return True
+        are_final = project.live and project.settings.sparse and outputs.written_as.is_rows
+        if are_final and outputs.output and not outputs.file:
+            live.write_rows(outputs.output, outputs.written_as.name)
+            return True
+        if recorder.checkpoint and not recorder.checkpoint.is_lasting:
+            live.write_rows(recorder.checkpoint.path.with_name(ROWS), "csv")
+        return False
 
     def _solved(self) -> tuple[StoredSightings, Solution]:
         project, recorder = self.project, self._recorder
@@ -211,7 +169,8 @@ class Run:
         recording = None if project.live else recorder.recordings.best(need.keys[1])
         if recording is None or not recording.is_done:
             # Ctrl-C, or a polite kill, is how a camera's run ends.
-            with suppress(*[KeyboardInterrupt, SystemExit] * self.footage.is_stream):
+            endings = (KeyboardInterrupt, SystemExit) if self.footage.is_stream else ()
+            with suppress(*endings):
                 recorder.record(need, question)
             recording = recorder.recordings.best(next(iter(need.keys.values())))
         assert recording is not None
@@ -247,29 +206,19 @@ class Run:
 
     def _question(self, project: Project) -> Question:
         setup, asked = self.footage.setup, project.question()
-        for name in set(setup.names.values()) & set(asked.names.values()):
-            raise InputError(f"An object is called {name!r} too.\nRename the shelter.")
+        if clashes := set(setup.names.values()) & set(asked.names.values()):
+            raise InputError(f"An object is called {min(clashes)!r} too.\nRename the shelter.")
         asked = replace(asked, names={**setup.names, **asked.names}, crowd=setup.crowd)
         return asked.corrected(project.corrections)
 
-    def _show(self, frame: Frame | None, tracked: TrackedFrame, is_main: bool) -> None:
-        for add in self._add_rows if is_main else ():
-            add(tracked)
-        for watch in self._watchers if frame else ():
-            watch(frame, tracked)  # type: ignore[arg-type]
-
     def _damage(self, solution: Solution) -> list[str]:
-        video, stream, checkpoint = (
-            self.footage.video,
-            self.footage.stream,
-            self._recorder.checkpoint,
-        )
+        video, stream = self.footage.video, self.footage.stream
         if video:
             self.footage.setup.check_end()
             return list(video.damage)
         if not (stream and stream.failure):
             return []
-        if checkpoint:
+        if checkpoint := self._recorder.checkpoint:
             checkpoint.is_lasting = True
         damage = f"{stream.name} broke off at frame {solution.frames[-1].index}: {stream.failure}."
         warnings.warn(damage, VideoWarning, stacklevel=2)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,23 +15,27 @@ from stillthere.core.errors import InputError
 from stillthere.core.frames import Frame, Image
 from stillthere.core.outputs import AnyPath
 from stillthere.core.prompts import Correction
-from stillthere.core.questions import Question, StoredSightings
+from stillthere.core.questions import Question, StoredSightings, is_number
 from stillthere.core.regions import Scale
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.seam import Snapshot
-from stillthere.formats.sightings import question_from_json, question_to_json, sightings_spool
+from stillthere.formats.sightings import question_from_json, question_to_json
 from stillthere.formats.snapshots import read_snapshot, write_snapshot
-from stillthere.reasoning.solver.solving import Solution
 from stillthere.results.result import Result
 from stillthere.sources import setup_for
 from stillthere.sources.settings import MakeSource
 from stillthere.tracking.concluding import describe, result_of
-from stillthere.tracking.corrections import checked_corrections, correction_within
+from stillthere.tracking.corrections import checked_corrections, correction_within, names_in
+from stillthere.tracking.history import History
 from stillthere.tracking.keywords import project_of
 from stillthere.tracking.loop import Loop
-from stillthere.tracking.marks import Mark, Place, Places, make_mark
-from stillthere.tracking.project_file import inputs_to_json, with_inputs
-from stillthere.tracking.tracker_snapshots import VERSION, migrated
+from stillthere.tracking.marks import Mark, Place, Places, checked_box, make_mark
+from stillthere.tracking.tracker_snapshots import (
+    VERSION,
+    migrated,
+    project_from,
+    project_to_snapshot,
+)
 from stillthere.video.arrays import as_rgb
 from stillthere.video.base import check_size
 
@@ -76,8 +79,7 @@ class Tracker:
         self._last: tuple[int, float | None] = -1, None
         self._new = [mark.name for mark in self._project.marks if not mark.is_fixed]
         self._told: list[Correction] = []
-        self._keeps_history = history
-        self._seen, self._solution, self._digest = sightings_spool(), Solution(), hashlib.sha256()
+        self._history = History() if history else None
 
     def update(
         self, image: ArrayLike | Frame, time: float | None = None, *, bgr: bool = False
@@ -92,10 +94,8 @@ class Tracker:
         loop = self._take_up_changes(frame)
         seen, tracked = loop.step(frame)
         self._size, self._last = frame.size, (frame.index, frame.time)
-        if self._keeps_history:
-            self._seen.append(seen)
-            self._solution.add_live(loop.solver, tracked)
-            self._digest.update(frame.image[::16, ::16].tobytes())
+        if self._history:
+            self._history.add(frame, seen, loop.solver, tracked)
         return tracked
 
     def add(
@@ -112,14 +112,9 @@ class Tracker:
         mark = make_mark("target", str(name), point if box is None else box, 0, box is None)
         if mark.name in self._question.names.values():
             raise InputError(f"Two objects are called {name!r}.\nGive each a name of its own.")
-        number = max(
-            [self._loop.free_id if self._loop else 1, *(k + 1 for k in self._question.names)]
-        )
-        if mark.name.isdigit() and int(mark.name) < number:
-            raise InputError(f"{name} is a number that is in use.\nGive it a word for a name.")
-        number = int(mark.name) if mark.name.isdigit() and len(mark.name) < 10 else number
-        mark = replace(mark, role="holder" if holder else "target")
-        self._project = self._project.adding([mark.within(self._size) if self._size else mark])
+        number = self._number_for(mark.name)
+        mark = replace(mark, id=number, role="holder" if holder else "target")
+        self._project = self._project.with_followed(mark.within(self._size) if self._size else mark)
         own = self._question
         targets = own.targets if holder else (*own.targets, number)
         self._question = replace(own, targets=targets, names={**own.names, number: mark.name})
@@ -128,11 +123,12 @@ class Tracker:
     def remove(self, name: str) -> None:
         """Follow this target no more. The rows that it has had stay in `result`."""
         own, target = self._question, self._target(name)
-        self._question = replace(own, spans={**own.spans, target: (0, self._last[0])})
-        self._told = [each for each in self._told if own.id_of(each.target) != target]
+        self._told = [said for said in self._told if own.name_of(target) not in names_in(said)]
         if own.name_of(target) in self._new:
-            self._new.remove(own.name_of(target))
-        elif self._loop:
+            self._forget(own.name_of(target))
+            return
+        self._question = replace(own, spans={**own.spans, target: (0, self._last[0])})
+        if self._loop:
             self._loop.source.remove(self._loop.solver.track_of(target))
 
     def correct(
@@ -146,31 +142,32 @@ class Tracker:
     ) -> None:
         """Say what is true of a target on the next frame, as a `Correction` does."""
         self._target(target)
-        said: Any = Correction(target, 0, box, holder, None, not_this, swapped_with)  # type: ignore[arg-type]
-        (said,) = checked_corrections([said])
+        place = None if box is None else checked_box(box, "The correction's box")
+        (said,) = checked_corrections(
+            Correction(target, 0, place, holder, None, not_this, swapped_with)
+        )
         self._question.corrected([said])
         self._told.append(correction_within(said, self._size) if self._size else said)
 
     def result(self) -> Result:
         """The rows so far, since it was made or loaded. `reason` gives them with hindsight."""
-        if not self._seen:
+        if not (self._history and self._history.seen):
             raise InputError("There are no rows to give.\nCall update first, with history=True.")
-        facts = {"source": "Tracker.update", "input": self._digest.hexdigest()[:24]}
-        meta = describe(self._project, facts, self._setup)
+        history, question = self._history.until(), self._question.without(self._new)
+        marks = tuple(mark for mark in self._project.marks if mark.name not in self._new)
+        facts = {"source": "Tracker.update", "input": history.digest}
+        meta = describe(replace(self._project, marks=marks), facts, self._setup)
         meta["models"] = self._loop.revisions if self._loop else {}
-        seen = StoredSightings(sightings_spool().filled(self._seen), (), self._question)
-        solution = Solution(votes=self._solution.votes)
-        solution.frames.filled(self._solution.frames)
-        return result_of(seen, solution, meta, self._size, self._project.fps)
+        seen = StoredSightings(history.seen, (), question)
+        return result_of(seen, history.solution, meta, self._size, self._project.fps)
 
     def snapshot(self) -> Snapshot:
         """The whole state, as plain values and arrays."""
-        loop, own = self._loop, self._project.describe()
+        loop = self._loop
         told = replace(self._question, corrections=()).corrected(self._told)
         return {
             "version": VERSION,
-            "project": inputs_to_json(self._project),
-            "settings": {key: own[key] for key in ("model", "segmenter", "quality", "fps")},
+            **project_to_snapshot(self._project),
             "question": question_to_json(self._question),
             "new": list(self._new),
             "told": question_to_json(told),
@@ -187,11 +184,18 @@ class Tracker:
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot. This tracker keeps its own segmenter, device and source."""
         saved = migrated(snapshot)
-        chosen, question = saved["settings"], question_from_json(saved["question"])
-        settings = replace(self._project.settings, model=chosen["model"], quality=chosen["quality"])
-        project = replace(self._project, settings=settings, fps=chosen["fps"])
-        project = with_inputs(project, {**saved["project"], "corrections": ()}, "The snapshot")
-        setup, loop = setup_for(settings), None
+        project, question = (
+            project_from(saved, self._project),
+            question_from_json(saved["question"]),
+        )
+        setup, loop = setup_for(project.settings), None
+        classes = [name for _, name in saved.get("classes", ())]
+        if bool(question.crowd) != bool(setup.crowd) or not {*classes} <= {*setup.classes}:
+            raise InputError(
+                "The saved tracker had another detector, or other targets.\n"
+                "Give the `detector` and the `target` that it was made with."
+            )
+        setup.classes = classes
         question = replace(question, crowd=setup.crowd)
         if state := saved["loop"]:
             begun = (
@@ -208,10 +212,7 @@ class Tracker:
         self._new = list(saved["new"])
         self._told = list(question_from_json(saved["told"]).corrections)
         self._size, self._last = saved["size"] and Size(*saved["size"]), tuple(saved["last"])
-        kept = sum(frame.index <= self._last[0] for frame in self._seen)
-        rows, self._solution = self._solution.frames, Solution()
-        self._solution.frames.filled(rows[place] for place in range(kept))
-        self._seen = sightings_spool().filled(self._seen[place] for place in range(kept))
+        self._history = self._history and self._history.until(self._last[0])
 
     def save(self, path: AnyPath) -> None:
         """Write the state to a file, for `Tracker.load`."""
@@ -224,12 +225,8 @@ class Tracker:
         `segmenter`, `device`, `source`, `detector`, `target` and `history` are as for a new one.
         """
         snapshot = migrated(read_snapshot(path, "tracker"))
-        tracker = cls(
-            **{
-                **options,
-                "segmenter": options.get("segmenter") or snapshot["settings"]["segmenter"],
-            }
-        )
+        segmenter = options.pop("segmenter", None) or snapshot["settings"]["segmenter"]
+        tracker = cls(segmenter=segmenter, **options)
         tracker.restore(snapshot)
         return tracker
 
@@ -242,9 +239,8 @@ class Tracker:
         marks = (
             replace(m, frame=frame.index) if m.name in self._new else m for m in self._project.marks
         )
-        told = [replace(said, frame=frame.index) for said in self._told]
-        self._told = []
         project = replace(self._project, marks=tuple(marks)).within(frame.size)
+        told, self._told = [replace(said, frame=frame.index) for said in self._told], []
         question = self._question.corrected([correction_within(own, frame.size) for own in told])
         new = {question.id_of(m.name): m for m in project.marks if m.name in self._new}
         starts = {key: frame.index for key in new if key in question.targets}
@@ -261,6 +257,24 @@ class Tracker:
         self._question = self._loop.solver.question = question
         return self._loop
 
+    def _number_for(self, name: str) -> int:
+        """A name that is a number is its own id."""
+        used = self._question.names
+        free = max(self._loop.free_id if self._loop else 1, max(used, default=0) + 1)
+        if not is_number(name) or len(name) > 9:
+            return free
+        if int(name) < free:
+            raise InputError(f"{name} is a number that is in use.\nGive it a word for a name.")
+        return int(name)
+
+    def _forget(self, name: str) -> None:
+        """It has been on no frame yet, so nothing is left of it."""
+        marks = tuple(mark for mark in self._project.marks if mark.name != name)
+        self._project = replace(self._project, marks=marks)
+        self._question = self._question.without([name])
+        self._setup.classes = [own for own in self._setup.classes if own != name]
+        self._new.remove(name)
+
     def _target(self, name: object) -> int:
         own: Question = self._question
         target = own.id_of(str(name))
@@ -272,8 +286,8 @@ class Tracker:
         index, last = self._last
         if time is None:
             time = 0.0 if last is None else last + 1 / (self._project.fps or 30.0)
-        is_number = isinstance(time, Real) and math.isfinite(time)
-        if not is_number or (last is not None and time < last):
+        is_finite = isinstance(time, Real) and math.isfinite(time)
+        if not is_finite or (last is not None and time < last):
             raise InputError(
                 f"The time {time} does not follow the last frame's, {last}.\n"
                 "Give rising times in seconds, or none."

@@ -1,7 +1,8 @@
-"""Go on from a tracker that an earlier release saved."""
+"""The request in a tracker's snapshot, and snapshots that an earlier release saved."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from stillthere.core.boxes import Box
@@ -9,8 +10,31 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate, State
 from stillthere.core.seam import Snapshot
 from stillthere.core.serialising import flatten
+from stillthere.tracking.marks import Mark
+from stillthere.tracking.project import Project
+from stillthere.tracking.project_file import inputs_to_json, with_inputs
 
 VERSION = 2
+
+
+def project_to_snapshot(project: Project) -> Snapshot:
+    """A detector's classes are targets that have no place."""
+    placed = tuple(mark for mark in project.marks if mark.box or mark.point or mark.region)
+    settings = project.describe()
+    return {
+        "project": inputs_to_json(replace(project, marks=placed)),
+        "classes": [[mark.id, mark.name] for mark in project.marks if mark not in placed],
+        "settings": {key: settings[key] for key in ("model", "segmenter", "quality", "fps")},
+    }
+
+
+def project_from(saved: Snapshot, own: Project) -> Project:
+    """Without its corrections, and with the segmenter, the device and the source of `own`."""
+    chosen = saved["settings"]
+    settings = replace(own.settings, model=chosen["model"], quality=chosen["quality"])
+    project = replace(own, settings=settings, fps=chosen["fps"])
+    project = with_inputs(project, {**saved["project"], "corrections": ()}, "The snapshot")
+    return project.adding([Mark(key, name, "target") for key, name in saved.get("classes", ())])
 
 
 def migrated(snapshot: Any) -> Snapshot:

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from stillthere.core.errors import InputError
-from stillthere.core.frames import Frame
-from stillthere.core.outputs import AnyPath, atomic_text, check_outputs, is_file_name
+from stillthere.core.outputs import AnyPath, check_outputs, is_file_name
 from stillthere.core.progress import Progress
-from stillthere.core.rows import TrackedFrame
-from stillthere.formats.claims import Origin, apart_from_outer_claims, claim
-from stillthere.formats.meta import meta_path, read_meta
-from stillthere.formats.rows import RecordWriter, row_columns, row_to_record
+from stillthere.formats.claims import Origin, apart_from_outer_claims, claim, meta_of_rows
 from stillthere.results.exports import Format, choose_export, choose_format
 from stillthere.results.result import Result
+from stillthere.tracking.footage import Footage
 from stillthere.video import Video
 from stillthere.video.writer import encoding_for
-
-AddRows = Callable[[TrackedFrame], None]
-Watch = Callable[[Frame, TrackedFrame], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +54,22 @@ class Outputs:
         if self.render:
             encoding_for(self.render)
 
+    def check_against(self, footage: Footage) -> None:
+        """Refuse what cannot be made from this input."""
+        if self.render and not (footage.pictures or footage.is_stream):
+            raise InputError("--render has no video to draw on.\nGive the VIDEO too.")
+        if (self.masks or self.draw_masks or self.refine) and not footage.setup.is_pointed:
+            raise InputError(
+                "A detector's boxes come with no masks.\nPoint at objects with --box or --point."
+            )
+        if self.refine and not footage.lasting_video:
+            raise InputError("--refine needs a video that can be read twice.\nRecord it first.")
+        if footage.is_stream and not self.written_as.is_rows:
+            raise InputError(
+                f"A stream's rows are written as they come, which {self.written_as.name} does "
+                "not allow.\nWrite .csv, and convert it afterwards with `stillthere export`."
+            )
+
     @property
     def others(self) -> tuple[AnyPath | None, ...]:
         return self.render, self.holders_file, self.sightings
@@ -79,7 +89,7 @@ class Outputs:
 
     @contextmanager
     def claimed(self, origin: Origin, inputs: list[Any], is_stream: bool) -> Iterator[None]:
-        goes_on = is_stream and self._has_rows_of(origin.source)
+        goes_on = is_stream and self.has_rows_of(origin)
         if goes_on and not (self.resume or self.force):
             raise InputError(
                 f"{self.output} has this stream's earlier rows, which cannot be made again.\n"
@@ -117,34 +127,6 @@ class Outputs:
 
             render(result, video, self.render, masks=self.draw_masks, progress=progress)
 
-    def _has_rows_of(self, source: object) -> bool:
-        if self.file is None or not self.file.exists():
-            return False
-        return read_meta(meta_path(self.file)).get("source") == source
-
-
-@contextmanager
-def rows_as_they_come(
-    path: AnyPath, format: str, unfinished: Result, can_skip: bool = False, append: bool = False
-) -> Iterator[AddRows]:
-    """Nothing is written before the first row, so a run that cannot start leaves no trace."""
-    with ExitStack() as files:
-        opened: list[tuple[TextIO, RecordWriter]] = []
-
-        def add(frame: TrackedFrame) -> None:
-            if not opened:
-                unfinished.save_meta(path)
-                file = files.enter_context(_in_place(path, append))
-                opened.append((file, RecordWriter(file, format, row_columns(can_skip), not append)))
-            file, writer = opened[0]
-            writer.write(row_to_record(row, can_skip) for row in frame.rows)
-            file.flush()
-
-        yield add
-
-
-def _in_place(path: AnyPath, append: bool) -> AbstractContextManager[TextIO]:
-    if not is_file_name(path):
-        return atomic_text(path)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return Path(path).open("a" if append else "w", encoding="utf-8", newline="")
+    def has_rows_of(self, stream: Origin) -> bool:
+        """Whether an earlier connection to the stream wrote to the main output."""
+        return self.file is not None and meta_of_rows(self.file).get("source") == stream.source

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stillthere.core.boxes import UNBOUNDED, Size
 from stillthere.core.questions import Question
-from stillthere.core.seam import Estimates
+from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning.crowd.associator import Associator
 from stillthere.reasoning.crowd.hindsight import solve
@@ -34,6 +34,7 @@ class CrowdReasoner:
 
     def __init__(self, question: Question, size: Size) -> None:
         assert question.crowd
+        self._size = size
         self._settings = (
             partial(make_reasoner, "belief"),
             None if size == UNBOUNDED else size,
@@ -47,6 +48,15 @@ class CrowdReasoner:
         assert frame.detections
         step = self._associator.update(frame.detections)
         return Answer(step.estimates, step.moment, step.mix_ups)
+
+    def snapshot(self) -> Snapshot:
+        return {"size": [*map(int, self._size)], "associator": self._associator.snapshot()}
+
+    @classmethod
+    def restored(cls, question: Question, snapshot: Snapshot) -> CrowdReasoner:
+        reasoner = cls(question, Size(*snapshot["size"]))
+        reasoner._associator.restore(snapshot["associator"])
+        return reasoner
 
     def hindsight(self, frames: Iterable[FrameSightings]) -> Iterator[Answer]:
         """An answer for each frame, in order."""

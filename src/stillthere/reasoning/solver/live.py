@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import warnings
 from dataclasses import replace
 
 from stillthere.core.boxes import Box, distance, side
@@ -54,7 +54,8 @@ class LiveSolver:
         """
         since, self._told_until = self._told_until, index
         for correction in self.question.corrections:
-            if correction.frame == index > since or 0 <= since < correction.frame < index:
+            is_due = correction.frame == index != since or 0 <= since < correction.frame < index
+            if is_due and self._is_about_followed(correction, index):
                 self._told += self._about_tracks(replace(correction, frame=index))
         return self._told
 
@@ -66,7 +67,7 @@ class LiveSolver:
         if self.question.crowd:
             seen, estimates = self._identify(seen, told)
         else:
-            self._begin(tuple(self._newcomers(seen.index)))
+            self._begin(self._newcomers(seen.index))
         self.identified, seen = seen, with_shelters(seen, self.question, self._shelters)
         self.boxes = {each.id: each.box for each in seen.sightings}
         facts = [fact for each in told if (fact := with_holder(each, self.boxes))]
@@ -81,24 +82,40 @@ class LiveSolver:
 
     def snapshot(self) -> Snapshot:
         reasoners = [[list(ids), own.snapshot()] for ids, own in self._reasoners.items()]
-        return {"reasoners": reasoners, **{name: flatten(getattr(self, name)) for name in _SAVED}}
+        own = {name: flatten(getattr(self, name)) for name in _SAVED}
+        return {"reasoners": reasoners, "crowd": self._crowd and self._crowd.snapshot(), **own}
 
     def restore(self, snapshot: Snapshot) -> None:
         for ids, state in snapshot["reasoners"]:
             self._begin(tuple(ids))
             self._reasoners[tuple(ids)].restore(state)
+        if snapshot.get("crowd"):
+            self._crowd = CrowdReasoner.restored(self.question, snapshot["crowd"])
         for name in snapshot.keys() & _SAVED:
             setattr(self, name, rebuild(snapshot[name], kinds_of(Outline, OutlineMemory)))
 
     def track_of(self, target: int) -> int:
         return self._tracks.get(target, target)
 
-    def _newcomers(self, index: int) -> Iterator[int]:
-        known = {track for ids in self._reasoners for track in ids}
-        for target in self.question.targets:
-            start = self.question.starts.get(target, index)
-            if self.track_of(target) not in known and self._sign * (index - start) >= 0:
-                yield target
+    def _begun(self) -> set[int]:
+        return {track for ids in self._reasoners for track in ids}
+
+    def _newcomers(self, index: int) -> tuple[int, ...]:
+        begun, starts = self._begun(), self.question.starts
+        waiting = (target for target in self.question.targets if target not in begun)
+        return tuple(key for key in waiting if self._sign * (index - starts.get(key, index)) >= 0)
+
+    def _is_about_followed(self, fact: Fact, index: int) -> bool:
+        question, begun = self.question, {*self._begun(), *self._newcomers(index)}
+        targets = [key for key in (fact.target, fact.swapped_with) if key is not None]
+        if not question.crowd and (early := [key for key in targets if key not in begun]):
+            warnings.warn(
+                f"The correction on frame {fact.frame} comes before the first box of "
+                f"{question.name_of(early[0])}, so a live run leaves it out.",
+                stacklevel=2,
+            )
+            return False
+        return all(question.follows(key, index) for key in targets)
 
     def _begin(self, tracks: tuple[int, ...]) -> None:
         if tracks:

@@ -62,17 +62,22 @@ class Relinker:
         return boxes | {key: region.box for key, region in self._question.shelters.items()}
 
     def _usable(self, fact: Fact) -> Fact | None:
+        fault = self._fault_of(fact)
+        if fault:
+            name = self._question.name_of(fact.target)
+            warnings.warn(f"The correction of {name} on frame {fact.frame} {fault}", stacklevel=2)
+        return None if fault else fact
+
+    def _fault_of(self, fact: Fact) -> str | None:
+        question, holder = self._question, fact.holder
+        if holder is not None and holder not in {*self.tracks, *question.names, *question.shelters}:
+            return f"names {holder}, which was never seen, and is left out."
         first_box = self.tracks.get(fact.target, NEVER_SEEN).box_on(fact.frame)
-        if first_box is None or self._question.starts.get(fact.target) != fact.frame:
-            return fact
-        if not (fact.kind == "here" and fact.box and fact.box.shared_area(first_box)):
-            warnings.warn(
-                f"The correction of {self._question.name_of(fact.target)} on frame {fact.frame} "
-                "contradicts its first box, and is left out. Point at it anew instead.",
-                stacklevel=2,
-            )
+        if first_box is None or question.starts.get(fact.target) != fact.frame:
             return None
-        return fact
+        if fact.kind == "here" and fact.box and fact.box.shared_area(first_box):
+            return None
+        return "contradicts its first box, and is left out. Point at it anew instead."
 
     def _turn(self, fact: Fact) -> tuple[int, bool]:
         """Outwards from the first box, and on one frame the places before the holders."""

@@ -52,14 +52,17 @@ def sheltered(
 ) -> Iterator[Estimate]:
     """An absence, in the order in which it was tracked, between the boxes at its ends."""
     stay, leaving = stay_of(shelters, entry, absence[0]), stay_of(shelters, way_out, absence[-1])
-    if stay is None and leaving and (entry is None or shelters.borders(leaving.holders[0], entry)):
-        stay = shelters.inside(leaving.holders[0], entry or way_out or absence[-1].box, 1.0)  # type: ignore[arg-type]
+    if stay is None and leaving and leaving.box:
+        shelter = leaving.holders[0]
+        if entry is None or shelters.borders(shelter, entry):
+            stay = shelters.inside(shelter, entry or way_out or absence[-1].box or leaving.box, 1.0)
     if stay is None or stay.box is None:
         yield from (held_by_shelter(shelters, estimate) or estimate for estimate in absence)
         return
     shelter = stay.holders[0]
     is_explained = way_out is None or shelters.borders(shelter, way_out)
-    start, end = entry or stay.box, way_out if way_out and is_explained else entry or stay.box
+    start = entry or stay.box
+    end = way_out if way_out and is_explained else start
     for done in range(1, len(absence) + 1):
         place = blend(start, end, done / (len(absence) + 1))
         yield shelters.inside(shelter, place, 1.0 if is_explained else UNEXPLAINED_EXIT)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from stillthere.core.boxes import blend
+from stillthere.core.questions import StoredSightings
 from stillthere.core.rows import Row, TrackedFrame
 from stillthere.core.sightings import FrameSightings
+from stillthere.formats.sightings import sightings_spool
 from stillthere.reasoning.solver.masking import masks_at
 
 HALF_LIFE_S = 1.0
@@ -34,6 +37,28 @@ def predicted(latest: Sequence[TrackedFrame], index: int, time: float) -> Tracke
         return replace(row, frame=index, time=time, box=box, confidence=confidence, is_skipped=True)
 
     return TrackedFrame(index, time, tuple(map(carried_on, last.rows)), last.holders)
+
+
+def without_skipped(seen: StoredSightings) -> StoredSightings:
+    """A correction on a skipped frame goes to the one before, whose row that frame repeats.
+
+    Where something else is known of the target on that one, it goes to the one after.
+    """
+    if not any(frame.is_skipped for frame in seen.frames):
+        return seen
+    kept = sightings_spool().filled(frame for frame in seen.frames if not frame.is_skipped)
+    question, facts = seen.question, []
+    taken = {*question.starts.items(), *((own.target, own.frame) for own in question.corrections)}
+    for fact in question.corrections:
+        place = bisect_right(kept, fact.frame, key=lambda frame: frame.index)
+        around = [frame.index for frame in kept[max(place - 1, 0) : place + 1]]
+        free = [index for index in around if (fact.target, index) not in taken]
+        is_skipped = (
+            fact.frame not in around and seen.frames[0].index <= fact.frame <= seen.frames[-1].index
+        )
+        facts.append(replace(fact, frame=free[0]) if is_skipped and free else fact)
+        taken.add((fact.target, facts[-1].frame))
+    return replace(seen, frames=kept, question=replace(question, corrections=tuple(facts)))
 
 
 def filled_in(

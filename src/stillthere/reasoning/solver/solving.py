@@ -13,7 +13,6 @@ from stillthere.core.questions import StoredSightings
 from stillthere.core.rows import TrackedFrame
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
-from stillthere.formats.sightings import sightings_spool
 from stillthere.formats.spool import Spool, frames_spool
 from stillthere.reasoning.shelters import Shelters
 from stillthere.reasoning.solver.crowds import Solved, solve_crowd
@@ -23,7 +22,7 @@ from stillthere.reasoning.solver.live import LiveSolver, tracked_frame
 from stillthere.reasoning.solver.masking import with_whole_masks
 from stillthere.reasoning.solver.relinking import Relinker
 from stillthere.reasoning.solver.sheltering import with_shelters
-from stillthere.reasoning.solver.skipping import filled_in
+from stillthere.reasoning.solver.skipping import filled_in, without_skipped
 
 
 @dataclass(slots=True)
@@ -50,20 +49,19 @@ def solve(
 ) -> Solution:
     solution = Solution()
     if live:
-        solver = LiveSolver(seen.question)
+        solver, no_objects = LiveSolver(seen.question), dict.fromkeys(seen.question.retraced)
         for frame in seen.frames:
-            solution.add_live(solver, solver.update(frame))
+            solution.add_live(solver, solver.update(frame.renumbered(no_objects)))
         return solution
-    looked = seen
-    if any(frame.is_skipped for frame in seen.frames):
-        kept = sightings_spool().filled(frame for frame in seen.frames if not frame.is_skipped)
-        looked, solution.skipped = replace(seen, frames=kept), len(seen.frames) - len(kept)
+    looked, question = without_skipped(seen), seen.question
+    solution.skipped = len(seen.frames) - len(looked.frames)
     total = len(seen.frames) + (seen.frames[0].index if seen.backwards and seen.frames else 0)
 
     def rows() -> Iterator[TrackedFrame]:
         for frame, estimates in _hindsight(with_absolute_facts(looked, memo), memo):
             solution.count_classes(frame)
-            yield tracked_frame(frame, estimates, seen.question)
+            followed = {k: own for k, own in estimates.items() if question.follows(k, frame.index)}
+            yield tracked_frame(frame, followed, question)
 
     for tracked in rows() if looked is seen else filled_in(rows(), seen.frames):
         solution.frames.append(tracked)
