@@ -2,10 +2,11 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import shaky_game, toy
+from support import shaky_game, toy, two_cups
 from support.command import run
 
 import stillthere
@@ -98,3 +99,38 @@ def test_detections_without_a_box_give_no_rows(flags):
     Path("d.csv").write_text("frame,x1,y1,x2,y2,score\n")
     succeeded("track", "day1/cam.mp4", "--detections", "d.csv", *flags, "--sightings", "s.jsonl")
     assert Path("d-tracks.csv").read_text().count("\n") == 1
+
+
+class Stop(Exception):
+    pass
+
+
+@pytest.mark.parametrize("in_project", [False, True])
+def test_a_run_that_is_stopped_at_every_stage_gives_the_rows_of_an_unbroken_one(in_project):
+    """Both passes, a holder on a frame of its own, and a correction's second look."""
+    two_cups.write_video(Path("v.mp4"))
+    objects = [
+        {"name": "ball", "box": toy.BALL, "frame": 3},
+        {"name": "cup", "role": "holder", "box": two_cups.green_cup_box(9), "frame": 9},
+    ]
+    Path("p.json").write_text(json.dumps({"objects": objects}))
+    Path("own.json").write_text(json.dumps({"video": "v.mp4", "objects": objects}))
+    eyes = two_cups.Eyes(finds_green_cup=False, blind_on=range(66, 80))
+    options = {"corrections": ["ball=104,84,116,96@76"], "source": eyes}
+    unbroken = stillthere.track_project("p.json", "v.mp4", **options)
+    needed, eyes.looked_at, stops = len(eyes.looked_at), [], set()
+
+    def stop(stage, done, total):
+        if stage != "hindsight" and done in (3, 11) and len(eyes.looked_at) not in stops:
+            stops.add(len(eyes.looked_at))
+            raise Stop
+
+    given, result = ["own.json"] if in_project else ["p.json", "v.mp4"], None
+    while result is None:
+        with suppress(Stop):
+            result = stillthere.track_project(
+                *given, output="o.csv", resume=True, progress=stop, **options
+            )
+    assert len(stops) > 6 and len(eyes.looked_at) == needed
+    assert result.frames == unbroken.frames
+    assert result.meta["models"] == unbroken.meta["models"]

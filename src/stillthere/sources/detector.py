@@ -19,7 +19,6 @@ from stillthere.core.errors import InputError
 from stillthere.core.estimates import Estimate
 from stillthere.core.frame_boxes import FrameBoxes
 from stillthere.core.frames import Frame
-from stillthere.core.outputs import AnyPath
 from stillthere.core.prompts import Prompt
 from stillthere.core.regions import Region
 from stillthere.core.seam import Snapshot, SteerableSource
@@ -51,11 +50,8 @@ class DetectorSetup(Setup):
         if isinstance(given, str | os.PathLike):
             path = Path(given)
             self.files = [path]
-            self.detector = _loaded(
-                str(given),
-                settings.backbone and str(settings.backbone),
-                path.exists() and path.stat().st_mtime_ns,
-            )
+            backbone = None if settings.backbone is None else str(settings.backbone)
+            self.detector = _loaded(str(given), backbone, path.exists() and path.stat().st_mtime_ns)
         elif isinstance(given, Detector):
             self.detector = given
         elif callable(given):
@@ -103,7 +99,7 @@ class DetectorSetup(Setup):
 
 
 @lru_cache(maxsize=1)
-def _loaded(path: AnyPath, backbone: AnyPath | None, condition: object) -> Detector:
+def _loaded(path: str, backbone: str | None, condition: object) -> Detector:
     """Once for all the videos of a batch, and again if the file is replaced."""
     return as_detector(path, backbone)
 

@@ -22,7 +22,7 @@ _KEYS = ("target", "holder", "swapped_with")
 _BOXES = {"box": "The correction's box", "holder_box": "The holder's box"}
 
 
-def checked_corrections(given: Iterable[Correction | str]) -> tuple[Correction, ...]:
+def checked_corrections(given: Iterable[Correction | str] | Correction) -> tuple[Correction, ...]:
     if isinstance(given, str | Correction):
         given = [given]
     if not isinstance(given, Iterable) or isinstance(given, Mapping):
