@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ from stillthere.core.seam import Snapshot, SteerableSource
 from stillthere.core.serialising import flatten, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.detection.base import Detector
-from stillthere.detection.loading import as_detector
+from stillthere.detection.loading import as_detector, detector_file
 from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.crowd.associator import Associator
 from stillthere.reasoning.crowd.snapshots import KINDS
@@ -48,7 +47,7 @@ class DetectorSetup(Setup):
         given = settings.detector
         self.name = str(given) if isinstance(given, str | os.PathLike) else "detector"
         if isinstance(given, str | os.PathLike):
-            path = Path(given)
+            path = detector_file(given)
             self.files = [path]
             backbone = None if settings.backbone is None else str(settings.backbone)
             self.detector = _loaded(str(given), backbone, path.exists() and path.stat().st_mtime_ns)

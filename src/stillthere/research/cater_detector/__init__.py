@@ -1,0 +1,1 @@
+"""How the shipped `cater` detector is made: from random renders, and from no real frame."""
