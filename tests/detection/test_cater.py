@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_a_gif_keeps_the_mean_colour():
 @pytest.mark.parametrize("class_id", [0, 77, SNITCH_CLASS, 192])
 def test_cells_that_agree_give_one_object_and_a_lone_cell_none(class_id):
     outputs = np.full((60, 80, cater.OUTPUTS), -9.0)
-    for row, column in ((10, 20), (11, 21), (40, 40)):
+    for row, column in (*product((9, 10, 11), (19, 20, 21)), (40, 40)):
         x, y = (column + 0.5) * 4, (row + 0.5) * 4
         reaches = np.abs(np.array([70, 30, 100, 56]) - (x, y, x, y))
         outputs[row, column, :5] = (3, *np.log(reaches / cater.USUAL_REACH_PX))

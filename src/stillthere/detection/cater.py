@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from scipy.special import expit, log_softmax
 
-from stillthere.core.box_arrays import Floats, clipped, overlaps
+from stillthere.core.box_arrays import Floats, areas, clipped, overlaps
 from stillthere.core.frames import Image
 from stillthere.detection.base import Detector, Found, Tensors
 from stillthere.formats.cater_classes import KINDS, SNITCH, SNITCH_CLASS
@@ -59,7 +59,9 @@ TRAITS = np.stack([np.unique(each, return_inverse=True)[1] for each in np.array(
 """Classes x (size, colour, shape, material), each as a place among that trait's columns."""
 
 THRESHOLD = 0.5
-_LEAST_SCORE, _SAME_OBJECT_IOU, _MOST_OBJECTS, _WITNESSES = 0.1, 0.5, 40, 2
+_LEAST_SCORE, _SAME_OBJECT_IOU, _MOST_OBJECTS = 0.1, 0.5, 40
+_WITNESS_SHARE = 0.15
+"""Of the cells in a box, so many must vote for it: about those of a third of a cone."""
 
 
 class CaterDetector(Detector):
@@ -140,10 +142,11 @@ def voted(outputs: Floats, size: tuple[int, int]) -> Found:
         voters, free = free[agrees], free[~agrees]
         votes = fits[voters] ** 4 / (fits[voters] ** 4).sum()
         class_id, chance = _likeliest_class(votes @ cells[voters])
-        # A lone cell on the edge between two objects gives a box of neither. Doubt about a trait
+        box = votes @ boxes[voters]
+        # The few cells on the edge between two objects give a box of neither. Doubt about a trait
         # costs little, since the object is there whatever its name.
-        score = fits[voters[:_WITNESSES]].sum() / _WITNESSES * chance**0.2
-        found.append((*votes @ boxes[voters], score, class_id))
+        witnesses = max(round(_WITNESS_SHARE * float(areas(box)) / STRIDE**2), 2)
+        found.append((*box, fits[voters[:witnesses]].sum() / witnesses * chance**0.2, class_id))
     table = np.array(found).reshape(-1, 6)
     table = table[(table[:, 2:4] - table[:, :2]).min(axis=1) >= 1]
     return table[:, :4], table[:, 4], table[:, 5].astype(np.int64), table[:, 4] >= THRESHOLD

@@ -126,7 +126,7 @@ def _studio(rng: Generator) -> Record:
     bearings = rng.uniform(0, 2 * np.pi) + np.arange(count) * 2.1 + rng.normal(0, 0.5, count)
     rises = np.append(rng.uniform(0.4, 1.1, count - 1), rng.uniform(0.8, 1.5))
     ways = np.stack([np.cos(bearings), np.sin(bearings), np.tan(rises)], 1) * np.cos(rises)[:, None]
-    strengths = rng.dirichlet(np.full(count, 2.5))[:, None]
+    strengths = rng.dirichlet(np.full(count, 1.5))[:, None]
     studio["lamp_places"] = ways * rng.uniform(8, 20, (count, 1))
     studio["lamp_colors"] = strengths * (1 + rng.normal(0, 0.08, (count, 1)) * (1, 0, -1))
     studio["lamp_softness"] = rng.uniform(0.03, 0.3, count)
