@@ -31,7 +31,7 @@ class Batch(NamedTuple):
 
 
 def draw_batch(rng: Generator, pictures: Sequence[Picture], count: int, side: int) -> Batch:
-    crops = [_crop(rng, pictures[rng.integers(len(pictures))], side) for _ in range(count)]
+    crops = [_crop(rng, pictures[pick], side) for pick in rng.integers(len(pictures), size=count)]
     for place, crop in enumerate(crops):
         crop.cells[:] += place * (side // STRIDE) ** 2
     return Batch(*map(np.concatenate, zip(*crops, strict=True)))

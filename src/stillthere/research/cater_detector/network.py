@@ -31,7 +31,7 @@ class Network(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Channels come last, in and out."""
-        values, made = inputs.permute(0, 3, 1, 2), {}
+        values, made = inputs.permute(0, 3, 1, 2), dict[str, Tensor]()
         for layer, convolution, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
             values = norm(convolution(values))
             if layer.doubles:

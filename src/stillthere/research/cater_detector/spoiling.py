@@ -25,7 +25,8 @@ def spoiled(rng: Generator, image: Image) -> Image:
     if rng.random() < 0.4:
         image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.0)))
     if rng.random() < 0.65:
-        _, stored = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(25, 96)])
+        quality = int(rng.integers(25, 96))
+        _, stored = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
         image = np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))
     palettes = (None, ffmpeg_gif, ordered_dither, fitted_palette)
     palette = palettes[rng.choice(4, p=(0.45, 0.3, 0.17, 0.08))]
@@ -44,7 +45,7 @@ def ffmpeg_gif(rng: Generator, image: Image) -> Image:
     """The 256 fixed colours that FFmpeg gives a GIF unless it is told otherwise."""
     frame = _TO_YUV.reformat(av.VideoFrame.from_ndarray(image, format="rgb24"), format="yuv420p")
     plane = _TO_PALETTE.reformat(frame, format="bgr8").planes[0]
-    codes = np.frombuffer(plane, np.uint8).reshape(len(image), -1)[:, : image.shape[1]]
+    codes = np.frombuffer(bytes(plane), np.uint8).reshape(len(image), -1)[:, : image.shape[1]]
     shift = rng.integers(2, size=2)  # The pattern's phase must not matter.
     return _FFMPEG_PALETTE.astype(np.uint8)[np.roll(codes, shift, (0, 1))]
 
