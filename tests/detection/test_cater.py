@@ -125,3 +125,22 @@ def test_shipped_detector_tracks_the_snitch_by_name(pictures, model, tmp_path, m
     *_, row = csv.DictReader((tmp_path / "snitch.csv").read_text().splitlines())
     box = np.array([[float(row[key]) for key in ("x1", "y1", "x2", "y2")]])
     assert row["state"] == "visible" and overlaps(box, picture.boxes[:1]) > 0.6
+
+
+def test_shipped_detector_refuses_to_learn(pictures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(pictures[0].image).save("clip.gif")
+    adapting = run("adapt", "cater", "clip.gif")
+    teaching = run("teach", "clip.gif", "--box=a=9,9,50,50", "--detector", "cater", "-o", "a.st")
+    assert "cater detector is fixed" in adapting.err and "cater detector is fixed" in teaching.err
+    assert [path.name for path in tmp_path.iterdir()] == ["clip.gif"]
+
+
+def test_a_project_in_another_folder_keeps_the_shipped_name(tmp_path, monkeypatch):
+    from stillthere.sources.settings import Settings
+    from stillthere.tracking.project import Project
+    from stillthere.tracking.project_file import project_text
+
+    monkeypatch.chdir(tmp_path)
+    project = Project(video=None, settings=Settings(detector="cater", classes=("snitch",)))
+    assert '"detector": "cater"' in project_text(project, tmp_path / "a" / "b.stillthere.json")

@@ -50,9 +50,11 @@ def report(
     It simulates, teaches, trains and scores whatever is missing, which from nothing takes over an
     hour on two cores. Run it again to go on after an interruption.
     """
+    from stillthere.detection.loading import detector_file
+
     if detector and perception:
         raise InputError("--detector does not go with --perception.\nLeave one out.")
-    if detector and not detector.is_file():
+    if detector and not detector_file(detector).is_file():
         raise InputError(f"{detector} is not a file.\nName what `stillthere teach` wrote.")
     require_torch("stillthere report")
     from stillthere.research.report.inputs import Plan

@@ -11,6 +11,7 @@ from stillthere.core.errors import InputError
 from stillthere.core.outputs import AnyPath, atomic_path
 from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.base import Detector
+from stillthere.detection.cater import refuse_to_learn
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.harvest import Harvest, harvest
 from stillthere.detection.loading import as_detector
@@ -69,6 +70,7 @@ def adapt(
 def _adapted(
     old: Detector, footage: Sequence[Video], grow: bool, report: Progress
 ) -> tuple[Detector, Harvest]:
+    refuse_to_learn(old)
     if grow and not isinstance(old, EmbeddingDetector):
         raise InputError("A Faster R-CNN has no prototypes.\nLeave out --grow.")
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from stillthere.core.box_arrays import Floats, areas, clipped, overlaps
+from stillthere.core.errors import InputError
 from stillthere.core.frames import Image
 from stillthere.detection.base import Detector, Found, Tensors
 from stillthere.formats.cater_classes import KINDS, SNITCH, SNITCH_CLASS
@@ -114,6 +115,14 @@ class CaterDetector(Detector):
             values = made[layer.name] = graph.add("Relu", values)
         values = convolved(values, Layer("head", OUTPUTS, kernel=1))
         return graph.compile(4, graph.add("Transpose", values, perm=[0, 2, 3, 1]))
+
+
+def refuse_to_learn(detector: Detector | None) -> None:
+    if isinstance(detector, CaterDetector):
+        raise InputError(
+            "The cater detector is fixed: it cannot be adapted or taught more.\n"
+            "Make one that can: stillthere teach VIDEO --box NAME=X1,Y1,X2,Y2"
+        )
 
 
 def network_input(image: Image, top: float, height: float) -> Floats:

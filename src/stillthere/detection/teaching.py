@@ -11,6 +11,7 @@ from stillthere.core.outputs import AnyPath
 from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.backbones import open_backbone
 from stillthere.detection.base import Detector
+from stillthere.detection.cater import refuse_to_learn
 from stillthere.detection.embedding_detector import EmbeddingDetector
 from stillthere.detection.examples import (
     NO_EXAMPLES,
@@ -113,6 +114,7 @@ def _learned(
     report: Progress,
 ) -> Detector:
     old = None if base is None else as_detector(base, backbone)
+    refuse_to_learn(old)
     method = method or (old.method if old else METHODS[0])
     _check_method(method, old, minutes)
     classes = list(dict.fromkeys([*(old.classes if old else ()), *names]))

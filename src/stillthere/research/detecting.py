@@ -16,7 +16,7 @@ from stillthere.core.progress import Progress, no_progress
 from stillthere.detection.base import Detector, check_min_score
 from stillthere.detection.loading import load_detector
 from stillthere.detection.running import detect_frames
-from stillthere.formats.cater_classes import KINDS
+from stillthere.formats.cater_classes import KINDS, SNITCH_CLASS
 from stillthere.formats.cater_files import read_json
 from stillthere.formats.lacater import FRAME_COUNT, FRAME_SIZE, Perception, perception_bytes
 from stillthere.formats.versions import stamp
@@ -24,6 +24,7 @@ from stillthere.research.splits import Split
 
 MANIFEST = "detector.json"
 _CLASS_IDS = {kind.name: class_id for class_id, kind in enumerate(KINDS)}
+_CLASS_IDS["snitch"] = SNITCH_CLASS
 
 
 def write_perception(

@@ -56,7 +56,9 @@ def project_text(project: Project, path: Path) -> str:
     settings = {"model": project.settings.model, "quality": project.settings.quality}
     for key, value in chosen.items():
         is_path = key in _PATHS or (key in _PATHS_OR_NAMES and Path(value).exists())
-        if (key in _SETTINGS and not callable(value)) or (key in _OWN and value):
+        if key == "detector" and _is_shipped(value):
+            settings[key] = str(value)
+        elif (key in _SETTINGS and not callable(value)) or (key in _OWN and value):
             settings[key] = _relative(value, path) if is_path else value
     video = project.video and _relative(project.video, path)
     document = {
@@ -167,8 +169,14 @@ def _setting(key: str, value: Any, path: Path) -> Any:
     return tuple(map(str, value)) if key == "classes" else value
 
 
+def _is_shipped(detector: Any) -> bool:
+    from stillthere.detection.loading import SHIPPED  # Slow, and only a detector needs it
+
+    return str(detector) in SHIPPED and not Path(detector).is_file()
+
+
 def _is_file(name: str, project: Path) -> bool:
-    return bool(Path(name).suffix) or os.path.exists(_beside(project, name))  # noqa: PTH110
+    return bool(Path(name).suffix) or os.path.isfile(_beside(project, name))  # noqa: PTH113
 
 
 def _beside(project: Path, name: str) -> Path:
