@@ -61,7 +61,7 @@ TRAITS = np.stack([np.unique(each, return_inverse=True)[1] for each in np.array(
 
 THRESHOLD = 0.5
 _LEAST_SCORE, _SAME_OBJECT_IOU, _MOST_OBJECTS = 0.1, 0.5, 40
-_WITNESS_SHARE = 0.15
+_VOTING_SHARE = 0.15
 """Of the cells in a box, so many must vote for it: about those of a third of a cone."""
 
 
@@ -154,10 +154,10 @@ def voted(outputs: Floats, size: tuple[int, int]) -> Found:
         box = votes @ boxes[voters]
         # The few cells on the edge between two objects give a box of neither. Doubt about a trait
         # costs little, since the object is there whatever its name.
-        witnesses = max(round(_WITNESS_SHARE * float(areas(box)) / STRIDE**2), 2)
-        found.append((*box, fits[voters[:witnesses]].sum() / witnesses * chance**0.2, class_id))
+        quorum = max(round(_VOTING_SHARE * float(areas(box)) / STRIDE**2), 2)
+        found.append((*box, fits[voters[:quorum]].sum() / quorum * chance**0.2, class_id))
     table = np.array(found).reshape(-1, 6)
-    table = table[(table[:, 2:4] - table[:, :2]).min(axis=1) >= 1]
+    table = table[(table[:, 2:4] - table[:, :2]).min(axis=1) >= STRIDE]
     return table[:, :4], table[:, 4], table[:, 5].astype(np.int64), table[:, 4] >= THRESHOLD
 
 
