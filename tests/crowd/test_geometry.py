@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
 
 from stillthere import Box
-from stillthere.reasoning.crowd.pairing import MOST_NEIGHBOURS, best_pairs, touching_pairs
+from stillthere.reasoning.crowd.pairing import MOST_NEIGHBOURS, touching_pairs
 
 
 def scattered(random, count):
@@ -35,18 +34,3 @@ def test_of_too_many_neighbours_the_nearest_are_found():
         np.array([[0.0, 0, 500, 9]]), lefts * [1.0, 0, 1, 0] + [0, 0, 500, 9]
     )
     assert sorted(lefts[columns, 0]) == list(range(MOST_NEIGHBOURS))
-
-
-@pytest.mark.parametrize("neighbours", [1, 4, 30])
-@pytest.mark.parametrize("count", [3, 10, 11, 40, 300])
-def test_the_best_pairs_have_the_greatest_gain(count, neighbours):
-    random = np.random.default_rng(count)
-    table = random.normal(1, 2, (count, count)) * (
-        random.random((count, count)) < neighbours / count
-    )
-    rows, columns = (axis.copy() for axis in table.nonzero())
-    chosen = best_pairs(rows, columns, table[rows, columns])
-    useful = np.maximum(table, 0)
-    best = useful[linear_sum_assignment(useful, maximize=True)].sum()
-    assert len(set(rows[chosen])) == len(set(columns[chosen])) == len(chosen)
-    assert table[rows[chosen], columns[chosen]].sum() == pytest.approx(best, abs=1e-6)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit, log_softmax
 
 from stillthere.core.box_arrays import Floats, areas, clipped, overlaps
 from stillthere.core.errors import InputError
 from stillthere.core.frames import Image
 from stillthere.detection.base import Detector, Found, Tensors
 from stillthere.formats.cater_classes import KINDS, SNITCH, SNITCH_CLASS
+from stillthere.numerics.activations import log_softmax, sigmoid
 from stillthere.pretrained.graphs import INPUT, Graph, Run
 
 
@@ -137,13 +137,13 @@ def network_input(image: Image, top: float, height: float) -> Floats:
 
 
 def voted(outputs: Floats, size: tuple[int, int]) -> Found:
-    rows, columns = np.nonzero(expit(outputs[..., 0]) >= _LEAST_SCORE)
+    rows, columns = np.nonzero(sigmoid(outputs[..., 0]) >= _LEAST_SCORE)
     order = np.argsort(-outputs[rows, columns, 0], kind="stable")
     cells = outputs[rows, columns][order]
     middles = (np.stack([columns, rows], axis=1)[order] + 0.5) * STRIDE
     reaches = USUAL_REACH_PX * np.exp(cells[:, 1:5].clip(-4, 4))
     boxes = clipped(np.tile(middles, 2) + reaches * (-1, -1, 1, 1), size)
-    fits = expit(cells[:, 0])
+    fits = sigmoid(cells[:, 0])
     found, free = [], np.arange(len(cells))
     while len(free) and len(found) < _MOST_OBJECTS:
         agrees = overlaps(boxes[free[:1]], boxes[free])[0] > _SAME_OBJECT_IOU

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from stillthere.core.box_arrays import around, clipped, overlaps, sides, suppress
 from stillthere.detection.equations import Floats
 from stillthere.detection.features import Features
+from stillthere.numerics.activations import sigmoid
 from stillthere.pretrained.graphs import INPUT, Graph, Run
 
 Packed = NDArray[np.int8]
@@ -65,7 +65,7 @@ def cell_targets(cell_centres: Floats, boxes: Floats) -> Floats:
 
 def candidates(features: Features, outputs: Floats, least_heat: float, most: int) -> Floats:
     """Boxes from the finder's outputs, best first. Two objects may have neighbouring cells."""
-    heat = expit(outputs[:, 0])
+    heat = sigmoid(outputs[:, 0])
     hottest = np.argsort(-heat)[: most * CELLS_A_CANDIDATE]
     hottest = hottest[heat[hottest] >= least_heat]
     lengths = USUAL_SIDE_PX * np.exp(outputs[hottest, 3:].clip(-3, 4))

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
 from stillthere.detection.descent import AdamW, backward, forward
 from stillthere.detection.equations import Floats
 from stillthere.detection.networks import STEPS_A_DEVIATION, Network, embedding_input
 from stillthere.detection.samples import UNDECIDED, Samples
+from stillthere.numerics.activations import sigmoid, softmax
 
 FINDER_LAYERS, DESCRIBER_LAYERS = (160, 96), (384, 256)
 BATCH = 256
@@ -50,7 +50,7 @@ def finder_slopes(_: Floats, outputs: Floats, batch: Samples) -> Slopes:
     """Of the heat's mean cross-entropy, plus twice the mean L1 error of the warm cells' boxes."""
     heat = batch.weights[:, None]
     by_boxes = 2 * np.sign(outputs[:, 1:] - batch.boxes) * heat * (heat > 0.1)
-    return np.hstack([expit(outputs[:, :1]) - heat, by_boxes]) / len(batch), 0.0, []
+    return np.hstack([sigmoid(outputs[:, :1]) - heat, by_boxes]) / len(batch), 0.0, []
 
 
 def train_describer(

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from stillthere.core.box_arrays import areas, overlaps, shared_areas
 from stillthere.core.boxes import Size
 from stillthere.detection.base import Detections
 from stillthere.detection.equations import Floats
+from stillthere.numerics.assignment import assign
 
 WEAK_SCORE, CONFIDENT_SCORE = 0.1, 0.8
 LINK_IOU = 0.3
@@ -60,7 +60,7 @@ def _chains(looks: Sequence[Look]) -> list[list[Member]]:
         fit = overlaps(look.found.boxes[rows], ends)
         links = {
             place: open_chains[end]
-            for place, end in zip(*linear_sum_assignment(-fit), strict=True)
+            for place, end in zip(*assign(fit, maximize=True), strict=True)
             if fit[place, end] >= LINK_IOU
         }
         open_chains = [links.get(place, []) for place in range(len(rows))]

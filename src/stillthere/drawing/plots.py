@@ -9,13 +9,13 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
 from matplotlib.patheffects import withStroke
-from scipy.ndimage import gaussian_filter
 
 from stillthere.core.boxes import Size
 from stillthere.core.errors import InputError
@@ -177,7 +177,7 @@ def _heat(axes: Axes, result: Result, places: Places, names: list[str], size: Si
                 x, y = row.box.center
                 if 0 <= x < size.width and 0 <= y < size.height:
                     seconds[int(y // cell), int(x // cell)] += end_s - frame.time
-    heat = gaussian_filter(seconds, HEAT_BLUR_CELLS)
+    heat = cv2.GaussianBlur(seconds, (0, 0), HEAT_BLUR_CELLS, borderType=cv2.BORDER_REFLECT)
     most = heat.max() or 1.0
     shown = axes.imshow(
         heat,

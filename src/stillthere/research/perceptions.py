@@ -124,10 +124,10 @@ class _Identities:
             return {}
         if len(ids) == len(boxes) == 1:
             return {0: ids[0]}
-        from scipy.optimize import linear_sum_assignment
+        from stillthere.numerics.assignment import assign
 
         costs = [[self._surprise(number, box, frame) for number in ids] for box in boxes]
-        rows, columns = linear_sum_assignment(costs)
+        rows, columns = assign(costs)
         return {row: ids[column] for row, column in zip(rows.tolist(), columns, strict=True)}
 
     def _surprise(self, number: int, box: Box, frame: int) -> float:

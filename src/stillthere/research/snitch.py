@@ -10,6 +10,7 @@ it on the released videos.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from stillthere.core.boxes import Box
 from stillthere.core.estimates import Estimate, State
@@ -50,7 +50,7 @@ _MARGINS_PX = np.linspace(-1.5, 1.5, 13)  # a source may draw all its boxes tigh
 _USUAL_MARGIN_PX = 0.5
 _SAME_FROM_EVERY_SIDE = ("sphere", "cone")
 _PLACE_ERROR = 0.03  # in floor units; three times this for shapes whose turn is unknown
-_LOG_OFF_THE_FLOOR = np.log(1e-3)
+_OFF_THE_FLOOR = 1e-3
 
 
 class _Rest(NamedTuple):
@@ -162,13 +162,17 @@ def _log_likelihoods(box: Box, kind: Kind, cameras: Camera) -> Floats:
     """Cameras x `_MARGINS_PX`, or cameras x 1 where the box's size says nothing."""
     places, sizes = _stand(box, kind, cameras)
     place_error = _PLACE_ERROR * (1 if sizes is not None or kind == SNITCH else 3)
-    on_the_floor = log_ndtr((FLOOR_HALF_SIDE - abs(places)) / place_error).sum(axis=1)
-    log_likelihoods = np.logaddexp(on_the_floor, _LOG_OFF_THE_FLOOR)[:, None]
+    on_the_floor = _normal_cdf((FLOOR_HALF_SIDE - abs(places)) / place_error).prod(axis=1)
+    log_likelihoods = np.log(on_the_floor + _OFF_THE_FLOOR)[:, None]
     if sizes is None:
         return log_likelihoods
     misfit = ((sizes - (box.width, box.height))[..., None] + _MARGINS_PX) / _SIZE_ERROR_PX
     tails = np.log1p(misfit**2 / _SIZE_ERROR_TAIL).sum(axis=1)
     return log_likelihoods - (_SIZE_ERROR_TAIL + 1) / 2 * tails
+
+
+def _normal_cdf(values: Floats) -> Floats:
+    return np.vectorize(math.erfc, [float])(-values / math.sqrt(2)) / 2
 
 
 def _stand(box: Box, kind: Kind, cameras: Camera) -> tuple[Floats, Floats | None]:

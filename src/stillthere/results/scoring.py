@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from stillthere.core.box_arrays import Floats, overlaps
 from stillthere.core.boxes import Box
 from stillthere.core.errors import InputError
 from stillthere.core.estimates import State
 from stillthere.core.rows import Row
+from stillthere.numerics.assignment import assign
 from stillthere.results.labels import Label, Labels
 from stillthere.results.tracking_metrics import (
     RIGHT_IOU,
@@ -79,7 +79,7 @@ def score(result: Result, labels: Labels) -> Score:
         raise InputError("The labels have no boxes.\nName a file with the true boxes.")
     ious = [_ious([each.box for each in own], rows) for own, rows in judged]
     if any(each.name is None for own, _ in judged for each in own):
-        pairings = [dict(zip(*linear_sum_assignment(each, True), strict=True)) for each in ious]
+        pairings = [dict(zip(*assign(each, maximize=True), strict=True)) for each in ious]
         return Score(len(judged), *_agreements(judged, ious, pairings))
     truths = _numbered(str(each.name) for own, _ in judged for each in own)
     tracks = _numbered(result.targets)
@@ -114,7 +114,7 @@ def _less_forgiven(rows: list[Row], own: list[Label], ignored: list[tuple[Box, b
     truths = [*((label.box, False) for label in own), *ignored]
     ious = _ious([box for box, _ in truths], rows)
     ious[ious < RIGHT_IOU - ROUNDING] = 0
-    pairs = zip(*linear_sum_assignment(ious, maximize=True), strict=True)
+    pairs = zip(*assign(ious, maximize=True), strict=True)
     forgiven = {at for truth, at in pairs if truths[truth][1] and ious[truth, at]}
     return [row for at, row in enumerate(rows) if at not in forgiven]
 
@@ -133,7 +133,7 @@ def _partners(truths: dict[str, int], tracks: dict[str, int], totals: Floats) ->
     named = {name: name for name in truths if name in tracks and not name.isdigit()}
     objects, targets = ([name for name in side if name not in named] for side in (truths, tracks))
     free = totals[np.ix_([truths[name] for name in objects], [tracks[name] for name in targets])]
-    pairs = zip(*linear_sum_assignment(free, maximize=True), strict=True)
+    pairs = zip(*assign(free, maximize=True), strict=True)
     return named | {objects[one]: targets[two] for one, two in pairs}
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from stillthere.core.box_arrays import Floats, Ints
+from stillthere.numerics.assignment import assign
 
 HOTA_IOUS = np.arange(1, 20) / 20
 RIGHT_IOU = 0.5
@@ -36,7 +36,7 @@ def pair_totals(
 def idf1(frames: Sequence[Comparison], shape: tuple[int, int]) -> float:
     hits = pair_totals(frames, [frame.ious >= RIGHT_IOU - ROUNDING for frame in frames], shape)
     boxes = sum(len(frame.truths) + len(frame.tracks) for frame in frames)
-    return float(2 * hits[linear_sum_assignment(hits, maximize=True)].sum() / max(boxes, 1))
+    return float(2 * hits[assign(hits, maximize=True)].sum() / max(boxes, 1))
 
 
 def hota(frames: Sequence[Comparison], shape: tuple[int, int]) -> tuple[float, float, float]:
@@ -49,7 +49,7 @@ def hota(frames: Sequence[Comparison], shape: tuple[int, int]) -> tuple[float, f
     pairs, ious = [], []
     for frame in frames:
         worth = affinity[np.ix_(frame.truths, frame.tracks)] * frame.ious
-        rows, columns = linear_sum_assignment(worth, maximize=True)
+        rows, columns = assign(worth, maximize=True)
         pairs.append(frame.truths[rows] * shape[1] + frame.tracks[columns])
         ious.append(frame.ious[rows, columns])
     pair, iou = np.concatenate(pairs), np.concatenate(ious)

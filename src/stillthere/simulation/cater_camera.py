@@ -17,6 +17,7 @@ POSITION_SPREAD = 0.5
 _LOOKS_AT = (0.014, 0.003, 0.001)
 _FOCAL_PX = 350.0
 _FRAMES_BETWEEN_POSES = 30
+_FIT_STEPS, _NUDGE = 8, 1e-6
 
 
 def camera_at(positions: ArrayLike) -> Camera:
@@ -43,12 +44,16 @@ def scene_camera(scene: CaterScene) -> Camera:
     """The camera that a scene file states, or else the one that fits its objects' pixels."""
     if scene.camera is not None:
         return camera_at(scene.camera)
-    from scipy.optimize import least_squares
-
     points = np.array([thing.locations[0] for thing in scene.objects])
     pixels = np.array([thing.first_pixel for thing in scene.objects])
 
     def misfit(position: Floats) -> Floats:
         return (camera_at(position).project(points) - pixels)[:, :2].ravel()
 
-    return camera_at(least_squares(misfit, USUAL_POSITION).x)
+    # Gauss-Newton's steps, undamped: no camera stands far from the usual position.
+    position = USUAL_POSITION
+    for _ in range(_FIT_STEPS):
+        errors = misfit(position)
+        slopes = [(misfit(position + nudge) - errors) / _NUDGE for nudge in _NUDGE * np.eye(3)]
+        position = position - np.linalg.lstsq(np.transpose(slopes), errors)[0]
+    return camera_at(position)

@@ -7,7 +7,7 @@ from math import erf, exp, sqrt
 import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.motion import POSE, POSE_VARIANCE, ROUGHNESS, VELOCITY
 
 CREDIBLE = 0.45

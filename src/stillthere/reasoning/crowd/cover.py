@@ -8,7 +8,7 @@ import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.boxes import Box, Size
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.motion import POSE
 from stillthere.reasoning.crowd.pairing import touching_pairs
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
+from stillthere.numerics.assignment import best_pairs
 from stillthere.reasoning.crowd.columns import Rows
 from stillthere.reasoning.crowd.linking import NO_LINKS, Links, Pieces, likely_links
-from stillthere.reasoning.crowd.pairing import best_pairs, strongest_of_each, where
+from stillthere.reasoning.crowd.pairing import strongest_of_each, where
 from stillthere.reasoning.crowd.tracks import NOBODY, PROOF
 from stillthere.reasoning.crowd.windows import LivePass
 

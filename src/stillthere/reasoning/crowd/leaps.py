@@ -12,9 +12,10 @@ import numpy as np
 from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.boxes import Size
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.numerics.assignment import best_pairs
 from stillthere.reasoning.crowd.matching import affinity
 from stillthere.reasoning.crowd.motion import POSE, VELOCITY
-from stillthere.reasoning.crowd.pairing import best_pairs, centres_as_boxes, touching_pairs, where
+from stillthere.reasoning.crowd.pairing import centres_as_boxes, touching_pairs, where
 from stillthere.reasoning.crowd.tracks import Tracks
 
 LEAP = 3.0

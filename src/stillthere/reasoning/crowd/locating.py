@@ -7,7 +7,7 @@ from math import exp
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.confidence import exposure, on_course, trust_steady
 from stillthere.reasoning.crowd.cover import find_cover
 from stillthere.reasoning.crowd.motion import POSE

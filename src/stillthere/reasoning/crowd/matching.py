@@ -10,10 +10,11 @@ import numpy as np
 from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.frame_boxes import FrameBoxes
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.assignment import best_pairs
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.cover import Cuts
 from stillthere.reasoning.crowd.motion import POSE, POSE_VARIANCE, TAILS, follow, measure, units
-from stillthere.reasoning.crowd.pairing import best_pairs, centres_as_boxes, touching_pairs
+from stillthere.reasoning.crowd.pairing import centres_as_boxes, touching_pairs
 from stillthere.reasoning.crowd.panning import CameraGuess
 from stillthere.reasoning.crowd.tracks import Tracks
 

@@ -11,7 +11,7 @@ from math import exp, expm1, hypot, log, sqrt
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 
 PARTS = 7
 POSE, VELOCITY, POSE_VARIANCE, COVARIANCE, VELOCITY_VARIANCE, LAG, ROUGHNESS = range(PARTS)

@@ -1,11 +1,11 @@
-"""Which boxes touch, and which to pair, at a cost that grows with the number of neighbours."""
+"""Which boxes touch, at a cost that grows with the number of neighbours."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 
 MOST_NEIGHBOURS = 64
 # Up to this many pairs, trying them all is faster than sorting.
@@ -76,76 +76,6 @@ def _touching(
                     farthest = other if away[other] > away[farthest] else farthest
         count += found
     return rows[:count], columns[:count]
-
-
-@kernel
-def best_pairs(rows: Ints, columns: Ints, gains: Floats) -> Ints:
-    """Which of the candidate pairs to take, one to one, for the greatest total gain.
-
-    Each row's pairs must lie together. This is Jonker and Volgenant's shortest augmenting path,
-    on a sparse table in which any row may also go without.
-    """
-    width = 0
-    for pair in range(len(rows)):
-        width = max(width, columns[pair] + 1)
-    price, cost = np.empty(width), np.empty(width)
-    taken, via, frontier = (
-        np.empty(width, np.int64),
-        np.empty(width, np.int64),
-        np.empty(width, np.int64),
-    )
-    heads, held = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    for column in range(width):
-        price[column], cost[column], taken[column] = 0.0, np.inf, -1
-    for pair in range(len(rows)):
-        heads[pair] = heads[pair - 1] if pair and rows[pair] == rows[pair - 1] else pair
-        held[pair] = -1
-    for root in range(len(rows)):
-        if heads[root] != root:
-            continue
-        # A row is known by its first pair. The frontier's first `done` columns are settled.
-        head, base, least, quitter, end, done, reached = root, 0.0, np.inf, root, -1, 0, 0
-        while True:
-            if base < least:
-                least, quitter = base, head
-            pair = head
-            while pair < len(rows) and heads[pair] == head:
-                column = columns[pair]
-                offer = base - gains[pair] + price[column]
-                if gains[pair] > 0 and offer < cost[column] - 1e-9:
-                    if cost[column] == np.inf:
-                        frontier[reached] = column
-                        reached += 1
-                    cost[column], via[column] = offer, pair
-                pair += 1
-            best = done
-            for slot in range(done, reached):
-                best = slot if cost[frontier[slot]] < cost[frontier[best]] else best
-            if done == reached or cost[frontier[best]] >= least:
-                break
-            column = frontier[best]
-            frontier[best], frontier[done] = frontier[done], column
-            done += 1
-            if taken[column] < 0:
-                least, end = cost[column], column
-                break
-            head = heads[taken[column]]
-            base = cost[column] + gains[taken[column]] - price[column]
-        for slot in range(reached):
-            if slot < done:
-                price[frontier[slot]] += least - cost[frontier[slot]]
-            cost[frontier[slot]] = np.inf
-        if end < 0:
-            end, held[quitter] = held[quitter], -1
-        while end >= 0:
-            pair = taken[end] = via[end]
-            end, held[heads[pair]] = held[heads[pair]], end
-    count = 0
-    for head in range(len(rows)):
-        if held[head] >= 0:
-            heads[count] = taken[held[head]]
-            count += 1
-    return heads[:count]
 
 
 def strongest_of_each(rows: Ints, strengths: Floats) -> Ints:

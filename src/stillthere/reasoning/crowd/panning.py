@@ -8,7 +8,7 @@ from math import exp, expm1
 import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
-from stillthere.reasoning.crowd.compiled import kernel
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.motion import POSE
 
 MEMORY_S = 2.0

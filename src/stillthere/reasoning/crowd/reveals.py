@@ -10,11 +10,12 @@ import numpy as np
 from stillthere.core.box_arrays import Floats, Ints, sides
 from stillthere.core.boxes import Box
 from stillthere.core.frame_boxes import FrameBoxes
+from stillthere.numerics.assignment import best_pairs
 from stillthere.reasoning.crowd.cover import Cuts
 from stillthere.reasoning.crowd.holding import Episode
 from stillthere.reasoning.crowd.matching import affinity
 from stillthere.reasoning.crowd.motion import POSE
-from stillthere.reasoning.crowd.pairing import best_pairs, touching_pairs
+from stillthere.reasoning.crowd.pairing import touching_pairs
 from stillthere.reasoning.crowd.tracks import Tracks
 from stillthere.reasoning.crowd.whereabouts import MixUps
 from stillthere.reasoning.shelters import Shelters, Stay

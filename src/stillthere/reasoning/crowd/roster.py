@@ -9,8 +9,9 @@ import numpy as np
 
 from stillthere.core.box_arrays import Floats, Ints
 from stillthere.core.errors import InputError
+from stillthere.numerics.assignment import best_pairs
 from stillthere.reasoning.crowd.matching import OTHER_KIND, resemblance
-from stillthere.reasoning.crowd.pairing import best_pairs, where
+from stillthere.reasoning.crowd.pairing import where
 from stillthere.reasoning.crowd.tracks import NOBODY, PROOF, Tracks
 from stillthere.reasoning.crowd.whereabouts import MixUps
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from stillthere.core.box_arrays import Flags, Floats, Ints
 from stillthere.core.frame_boxes import LOOKS, FrameBoxes
+from stillthere.numerics.compiled import kernel
 from stillthere.reasoning.crowd.columns import Rows
-from stillthere.reasoning.crowd.compiled import kernel
 from stillthere.reasoning.crowd.motion import PARTS, measure, start
 from stillthere.reasoning.crowd.pairing import where
 

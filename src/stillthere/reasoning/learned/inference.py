@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
+from stillthere.numerics.activations import sigmoid, softmax
 from stillthere.reasoning.learned.architectures import (
     ENCODER_LAYERS,
     HEADS,
@@ -69,8 +69,9 @@ class FrozenNetwork:
             if memory:
                 gates += memory[0][layer] @ self.weights[f"{name}.weight_hh_l{layer}"].T
             admit, keep, news, show = np.split(gates, 4, axis=1)
-            cell = expit(admit) * np.tanh(news) + (expit(keep) * memory[1][layer] if memory else 0)
-            values = expit(show) * np.tanh(cell)
+            kept = sigmoid(keep) * memory[1][layer] if memory else 0
+            cell = sigmoid(admit) * np.tanh(news) + kept
+            values = sigmoid(show) * np.tanh(cell)
             hiddens.append(values)
             cells.append(cell)
         return values, (np.stack(hiddens), np.stack(cells))

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from stillthere.core.box_arrays import overlaps, sides
 from stillthere.core.errors import InputError
 from stillthere.detection.equations import Floats, Ints
 from stillthere.formats.cater_classes import KINDS, SNITCH_CLASS, Kind
 from stillthere.formats.lacater import Labels, Perception, read_labels, read_perception
+from stillthere.numerics.assignment import assign
 from stillthere.research.splits import PERFECT_PERCEPTION, Split
 from stillthere.simulation.cater_labels import covered_shares
 
@@ -131,7 +131,7 @@ def _compared(labels: Labels, seen: Perception) -> tuple[NDArray[np.int8], Float
         # Another object that is taken for the snitch misleads as a stray box does.
         allowed = np.where(alike, fit >= _LEAST_IOU_IN_CLASS, fit >= _LEAST_IOU)
         allowed &= alike | (classes != SNITCH_CLASS)
-        pairs = linear_sum_assignment(allowed * (fit + alike), maximize=True)
+        pairs = assign(allowed * (fit + alike), maximize=True)
         objects, found = (side[allowed[pairs]] for side in pairs)
         outcomes[frame, objects] = np.where(alike[objects, found], FOUND, MISNAMED)
         offsets[frame, objects] = (boxes[found] - true[objects]) / np.tile(sides(true[objects]), 2)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import cv2
 import numpy as np
 from numba import njit
-from scipy.ndimage import gaussian_filter
 
 from stillthere.sources.pixels.masks import Mask, Pixels, crop, size_of
 
@@ -25,7 +24,13 @@ def _hue_table() -> Pixels:
     return np.clip((value - 128) * 30 / (light + 60) + 16.5, 0, 31).astype(np.int32)
 
 
+def _blur_down(table: Pixels, sigma: float) -> Pixels:
+    size = 1, 2 * round(3 * sigma) + 1
+    return cv2.GaussianBlur(table, size, sigma, borderType=cv2.BORDER_REPLICATE)
+
+
 _HUE_BINS = _hue_table()
+_HUE_BLUR = _blur_down(np.eye(BINS[1], dtype=np.float32), 0.6)
 
 
 def bins_of(lab_image: Pixels) -> Pixels:
@@ -52,7 +57,7 @@ def _look_up(lab_image: Pixels, hue_bins: Pixels) -> Pixels:
 def histogram(bins: Pixels) -> Pixels:
     """Smoothed shares that sum to 1, or zeros where there are no pixels."""
     counts = np.bincount(bins.ravel(), minlength=np.prod(BINS)).astype(np.float32)
-    smooth = gaussian_filter(counts.reshape(BINS), (1.0, 0.6, 0.6), mode="nearest", truncate=3)
+    smooth = _HUE_BLUR @ _blur_down(counts.reshape(BINS[0], -1), 1.0).reshape(BINS) @ _HUE_BLUR.T
     return smooth.ravel() / max(bins.size, 1)
 
 

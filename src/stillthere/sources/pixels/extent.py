@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from stillthere.core.boxes import Box
+from stillthere.numerics.activations import sigmoid
 from stillthere.sources.pixels import colours
 from stillthere.sources.pixels.masks import Mask, Pixels, crop
 from stillthere.sources.pixels.moment import Moment, blend, edges_touched, span
@@ -195,5 +195,5 @@ def _complete(
     low_gap = max(low - (expected - length / 2), 0.01 * length)
     high_gap = max(expected + length / 2 - high, 0.01 * length)
     # The edge that is where it was expected is the object's own.
-    low_share = float(expit(np.clip(3 * np.log(low_gap / high_gap), -3, 3) + low_cut))
+    low_share = float(sigmoid(np.clip(3 * np.log(low_gap / high_gap), -3, 3) + low_cut))
     return low - missing * low_share, high + missing * (1 - low_share)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from stillthere.numerics.assignment import assign
 from stillthere.sources.pixels.lookalikes.places import nearness, overlaps
 from stillthere.sources.pixels.masks import Pixels
 from stillthere.sources.pixels.moment import blend
@@ -90,7 +90,7 @@ def mixture(accounts: list[Account]) -> Account:
 
 def likeliest_places(accounts: list[Account]) -> Pixels:
     """The index of each member's place."""
-    return linear_sum_assignment(mixture(accounts).members, maximize=True)[1]
+    return assign(mixture(accounts).members, maximize=True)[1]
 
 
 def _motion_costs(velocities: Pixels, step: Step) -> Pixels:
@@ -109,7 +109,7 @@ def _motion_costs(velocities: Pixels, step: Step) -> Pixels:
 
 def _cheap_links(costs: Pixels) -> Iterator[tuple[tuple[int, ...], float]]:
     """The one-to-one links that cost little more than the best, found by a beam over the rows."""
-    rows, columns = linear_sum_assignment(costs)
+    rows, columns = assign(costs)
     best = tuple(columns.tolist()), float(costs[rows, columns].sum())
     floor = costs.min(axis=1)
     beam: list[tuple[tuple[int, ...], float]] = [((), 0.0)]

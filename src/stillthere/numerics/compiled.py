@@ -1,6 +1,7 @@
 """A frame has few boxes, so NumPy's cost for each call would outweigh its arithmetic.
 
 Numba's cache notices only edits to a kernel's own file, so a kernel calls none from another.
+Nor does it use `@` or `np.linalg`, which Numba takes from SciPy.
 """
 
 from __future__ import annotations
