@@ -80,7 +80,7 @@ class CaterDetector(Detector):
         """Rows x columns x `OUTPUTS`."""
         height, width = image.shape[:2]
         margins = (0, -height % _COARSEST_STRIDE, 0, -width % _COARSEST_STRIDE)
-        padded = np.asarray(cv2.copyMakeBorder(image, *margins, cv2.BORDER_REPLICATE))
+        padded = np.asarray(cv2.copyMakeBorder(image, *margins, cv2.BORDER_REPLICATE), np.uint8)
         (outputs,) = self._run(network_input(padded, 0, height)[None])
         return outputs[0, : -(-height // STRIDE), : -(-width // STRIDE)]
 
@@ -144,7 +144,8 @@ def voted(outputs: Floats, size: tuple[int, int]) -> Found:
     reaches = USUAL_REACH_PX * np.exp(cells[:, 1:5].clip(-4, 4))
     boxes = clipped(np.tile(middles, 2) + reaches * (-1, -1, 1, 1), size)
     fits = sigmoid(cells[:, 0])
-    found, free = [], np.arange(len(cells))
+    found: list[tuple[float, ...]] = []
+    free = np.arange(len(cells))
     while len(free) and len(found) < _MOST_OBJECTS:
         agrees = overlaps(boxes[free[:1]], boxes[free])[0] > _SAME_OBJECT_IOU
         agrees[0] = True

@@ -7,6 +7,7 @@ of a ball at its middle.
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -59,6 +60,8 @@ _FLOOR_SAMPLES, _BODY_SAMPLES, _MOST_BOUNCES = 6, 4, 3
 _SPOTS = np.array([(0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875)])
 _SCATTER = np.random.default_rng(0).normal(size=(4093, 3))
 _SCATTER /= np.linalg.norm(_SCATTER, axis=1, keepdims=True)
+# Numba would compile a function once more for a plain -1.
+_NO_SOLID = cast(int, np.int64(-1))
 
 
 @inner
@@ -104,7 +107,7 @@ def _first_met(solids: Records, start: Vector, ray: Vector, left: int) -> tuple[
 
 @compiled
 def _light_along(studio: Record, solids: Records, start: Vector, ray: Vector, draw: int) -> Vector:
-    total, passed, left, is_scattered = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), np.int64(-1), False
+    total, passed, left, is_scattered = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), _NO_SOLID, False
     for _ in range(_MOST_BOUNCES):
         index, face, distance = _first_met(solids, start, ray, left)
         if distance >= MISS:
@@ -194,7 +197,7 @@ def trace(
                         nearest, ids[y, x] = length, index
             for sample in range(_BODY_SAMPLES if is_near else 0):
                 ray = ray_through(view, x + _SPOTS[sample, 0], y + _SPOTS[sample, 1])
-                if _first_met(solids, eye, ray, np.int64(-1))[0] >= 0:
+                if _first_met(solids, eye, ray, _NO_SOLID)[0] >= 0:
                     draw += 17
                     light = _light_along(studio, solids, eye, ray, draw)
                     for channel in range(3):
