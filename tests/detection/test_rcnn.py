@@ -8,7 +8,7 @@ from support.shapes import box_of, draw, hurry
 
 import stillthere
 
-needs_extra = pytest.mark.skipif(not find_spec("torchvision"), reason="needs the rcnn extra")
+needs_extra = pytest.mark.skipif(not find_spec("torchvision"), reason="`make test-rcnn` runs it")
 CONE = "cone=56,22,104,78"
 
 
