@@ -2,10 +2,11 @@
 
 Usage: check_install.py [CHECK ...]. With none named, it runs them all:
 
-  wheel        the working tree's wheel and an empty model cache: size, time, memory and extras,
-               and then as if on a server without a desktop's libraries
+  wheel        the working tree's wheel and an empty model cache: size, time, memory, commands and
+               extras, and then as if on a server without a desktop's libraries
   git          the last commit through git, with no network
   supervision  after supervision and the oldest OpenCV that is supported, in its desktop build
+  opencv       after the newest OpenCV, in its desktop build
   av           beside the oldest PyAV that is supported
 """
 
@@ -30,6 +31,14 @@ NEEDS_EXTRA = {
     "rcnn": "teach demo-game.mp4 --box cup=100,100,200,200 --method rcnn",
     "torch": "train scenes",
 }
+NEEDS_NO_EXTRA = [
+    "export demo.csv --format mot -o demo.txt",
+    "track --detections demo.txt --fps 10 -o again.csv",
+    "score again.csv --labels demo.txt",
+    "review demo.csv",
+    "measure demo.csv -o measures.csv",
+    "plot demo.csv",
+]
 MOST_INSTALLED_MB, MOST_MEMORY_MB, MOST_WAIT_S = 900, 1000, 60
 OLD_OPENCV, OLD_AV = "opencv-python==4.10.*", "av==14.*"
 FETCH = """
@@ -140,8 +149,8 @@ class User:
     def check_size(self):
         files = [path for path in (self.folder / "env").rglob("*") if not path.is_symlink()]
         size_mb = sum(path.stat().st_size for path in files if path.is_file()) / 1e6
-        heavy = [path for path in files if path.match("site-packages/torch")]
-        require(not heavy, "a plain install has no PyTorch")
+        packages = {path.name for path in files if path.parent.name == "site-packages"}
+        require(not packages & {"torch", "scipy"}, "a plain install has no PyTorch and no SciPy")
         compare(size_mb, MOST_INSTALLED_MB, f"it takes {size_mb:.0f} MB, with its bytecode")
 
     def check_first_row(self):
@@ -179,6 +188,11 @@ class User:
         require(is_whole and verdict, claim, done.stdout + done.stderr)
         print("   ", verdict[0])
 
+    def check_commands(self):
+        for words in NEEDS_NO_EXTRA:
+            done = self.run(words)
+            require(done.returncode == 0, f"{words.split()[0]} needs no extra", done.stderr)
+
     def check_extras(self, closed_port):
         for extra, words in NEEDS_EXTRA.items():
             done = self.run(words.format(closed_port=closed_port))
@@ -210,6 +224,7 @@ def check_wheel(user, wheel, closed_port):
     user.check_first_row()
     user.check_demo("installed from the wheel, the demo runs")
     compare(user.peak_mb, MOST_MEMORY_MB, f"memory peaked at {user.peak_mb:.0f} MB")
+    user.check_commands()
     user.check_extras(closed_port)
     user.check_bare_server()
 
@@ -230,13 +245,28 @@ def check_supervision(user, wheel, _closed_port):
     user.check_demo("after supervision, the demo tracks and renders")
 
 
+def check_opencv(user, wheel, _closed_port):
+    user.pip("install", "--no-compile", "opencv-python")
+    before = user.python(DESCRIBE_OPENCV)
+    user.pip("install", "--no-compile", wheel)
+    after = user.python(DESCRIBE_OPENCV)
+    claim = f"after OpenCV {before.split()[0]} there is {after.split()[0]}, in its desktop build"
+    require(re.search(r"GUI: +QT", after), claim)
+
+
 def check_av(user, wheel, _closed_port):
     user.pip("install", "--no-compile", "--only-binary", "av", OLD_AV, wheel)
     version = user.python("import av; print(av.__version__)").strip()
     user.check_demo(f"beside PyAV {version}, the demo tracks and renders")
 
 
-CHECKS = {"wheel": check_wheel, "git": check_git, "supervision": check_supervision, "av": check_av}
+CHECKS = {
+    "wheel": check_wheel,
+    "git": check_git,
+    "supervision": check_supervision,
+    "opencv": check_opencv,
+    "av": check_av,
+}
 
 
 def main(names):

@@ -106,10 +106,10 @@ def test_a_recording_that_is_interrupted_still_plays(tmp_path, ending):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("letters", ["ëЖΩ", "猫狗鼠"])
-def test_each_letter_has_a_glyph_of_its_own(letters):
-    if "猫" in letters:
-        pytest.importorskip(lettering.CJK_PACKAGE)
+@pytest.mark.parametrize("letters", ["ëЖΩ", "猫鸟鼠", "貓雞蠅", "ねコ蝿", "고양쥐"])
+def test_each_letter_has_a_glyph_of_its_own_in_the_fonts_that_are_shipped(letters):
+    files = {lettering._file_with(letter).name for letter in letters}
+    assert files <= {"DejaVuSans.ttf", lettering.EVERYDAY_CJK_FONT.name}
     assert len({lettering.coverage(letter, 20).tobytes() for letter in f"{letters}?"}) == 4
 
 

@@ -17,8 +17,10 @@ from PIL import Image, ImageDraw, ImageFont
 BASELINE = 1.2
 """How far down a line of text its baseline is, in sizes of its font."""
 LINE_HEIGHT = 1.6
+EVERYDAY_CJK_FONT = Path(__file__).with_name("fonts") / "NotoSansCJK-everyday.otf"
+"""Chinese, Japanese and Korean for systems that have none, from `scripts/subset_font.py`."""
 CJK_PACKAGE = "noto_cjk_sans_jp_regular"
-"""One font for Chinese, Japanese and Korean, for systems that have none."""
+"""The whole of that font, which has the rare characters too."""
 
 
 @lru_cache(maxsize=512)
@@ -69,6 +71,7 @@ def _font_files() -> Iterator[Path]:
     import matplotlib
 
     yield Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    yield EVERYDAY_CJK_FONT
     if (package := find_spec(CJK_PACKAGE)) and package.origin:
         yield from Path(package.origin).parent.glob("*.otf")
     yield from _system_font_files()
