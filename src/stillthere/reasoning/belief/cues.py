@@ -14,6 +14,8 @@ SETTLED_WIDTHS_PER_S = 2.0
 LIFT_WIDTHS_PER_S = 0.5
 TURNING_LIFT_WIDTHS_PER_S = 2.5
 """Parallax makes small rises of its own."""
+ERRING_LIFT_WIDTHS_PER_S, LIFT_START_S = 1.5, 0.15
+"""On a detector's boxes, a lift is this fast, and was hardly moving so long ago."""
 REDRAWN = 1.3
 SUREST_HOLD = 0.97
 
@@ -57,7 +59,7 @@ def chance_of_holding(
     return chance if is_claimed or not claimants else 0.05 * chance
 
 
-def rise_of(holder: Track, view_turns: bool) -> float:
+def rise_of(holder: Track, view_turns: bool, errs: bool) -> float:
     """The pixels by which a holder was lifted since its last sighting.
 
     A lift goes straight up the picture. So does a slide away from the camera, but that shrinks.
@@ -76,8 +78,20 @@ def rise_of(holder: Track, view_turns: bool) -> float:
     least = TURNING_LIFT_WIDTHS_PER_S if view_turns else LIFT_WIDTHS_PER_S
     if -travel.dy < least * width * travel.seconds:
         return 0.0
+    if errs and not _is_sudden(holder, -travel.dy / travel.seconds):
+        return 0.0
     widest = max(s[3] - s[1] for s in list(trail)[-4:])
     return rise if widest - width <= 3 * holder.jitter else 0.0
+
+
+def _is_sudden(holder: Track, speed: float) -> bool:
+    """Jitter hides the shrinking of a slide, but that gathers speed more slowly than a lift."""
+    trail = holder.trail
+    if len(trail) < 3 or trail[-1][0] - trail[-2][0] > 2.5 * (trail[-2][0] - trail[-3][0]):
+        return False  # It has only just shown again.
+    earlier = holder.travel(LATELY_S, sum(s[0] > holder.seen_at - LIFT_START_S for s in trail))
+    is_fast = speed > ERRING_LIFT_WIDTHS_PER_S * holder.box.width
+    return is_fast and hypot(earlier.dx, earlier.dy) <= 0.25 * speed * earlier.seconds
 
 
 def was_redrawn(holder: Track) -> bool:

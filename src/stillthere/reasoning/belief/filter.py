@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Protocol
@@ -12,6 +12,7 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.reasoning.belief.continuity import Continuity, Lineup, named
 from stillthere.reasoning.belief.corrections import as_told, narrowed
 from stillthere.reasoning.belief.guesses import never_met
 from stillthere.reasoning.belief.hypotheses import Belief
@@ -23,6 +24,14 @@ RETURN_SCORE = 0.87
 
 class Observer(Protocol):
     """Is told how each belief fares, so that hindsight can go back over it."""
+
+    def renumbered(
+        self, frame: FrameSightings, told: Sequence[Correction], names: Mapping[int, int]
+    ) -> None:
+        """This frame and its corrections under the filter's ids, and the source's for those."""
+
+    def lasts(self, target: int) -> bool:
+        """Whether the source goes on seeing it from this frame, for more than a glimpse."""
 
     def hidden(self, belief: Belief) -> None:
         """The belief has taken in this frame."""
@@ -43,6 +52,7 @@ class Filter:
     """For a target that a person placed elsewhere, the thing that the source takes for it."""
     promised: dict[int, int] = field(default_factory=dict)
     """For a target that a person put in a holder not yet seen, that holder."""
+    continuity: Continuity = field(default_factory=Continuity)
 
     def update(
         self,
@@ -50,8 +60,16 @@ class Filter:
         corrections: Sequence[Correction] = (),
         observer: Observer | None = None,
     ) -> Estimates:
-        seen = {s.id: s for s in frame.sightings if _is_usable(s.box)}
+        seen = _usable(frame)
         own = [c for c in corrections if c.target in self.targets]
+        self.scene.meet(seen)
+        if self.scene.has_only_boxes and not frame.is_cut:
+            if changes := self._renumbering(seen, own, observer):
+                frame = frame.renumbered(changes)
+                seen = _usable(frame)
+            own = [self.continuity.translated(correction) for correction in own]
+        if observer:
+            observer.renumbered(frame, own, self.continuity.names)
         told = {c.target: c for c in own if not c.not_this}
         if told or self.impostors or self.promised:
             self._overrule(seen, told, frame.index)
@@ -61,7 +79,7 @@ class Filter:
             self._deny(denial, seen)
         glimpses = self._doubt_returns(seen, told)
         scene = self.scene
-        scene.advance(frame, seen)
+        scene.advance(frame, seen, {i: each.estimate.box for i, each in self.beliefs.items()})
         done: Estimates = {}
 
         def locate(object_id: int) -> Estimate:
@@ -81,11 +99,24 @@ class Filter:
         for target, score in glimpses.items():
             hidden = estimates[target]
             estimates[target] = replace(hidden, confidence=hidden.confidence * (1 - score**4))
+        # Live, a glimpse is reported as it comes. Hindsight has let through those that last.
+        for target, spare in self.continuity.glimpses.items() if observer is None else ():
+            box, score = seen[spare].box, seen[spare].score
+            estimates[target] = Estimate(box, State.VISIBLE, (), score / 2, 1.0)
         for object_id in [i for i in self.beliefs if i not in done]:
             del self.beliefs[object_id]
         if len(scene.tracks) > len(seen):
             scene.forget_all_but({*self.targets, *self.beliefs})
-        return estimates
+        return {target: named(each, self.continuity.names) for target, each in estimates.items()}
+
+    def _renumbering(
+        self, seen: dict[int, Sighting], told: Sequence[Correction], observer: Observer | None
+    ) -> dict[int, int]:
+        """The filter's ids for the sightings, where they are not the source's."""
+        vouched = [c.target for c in told] + list(self.impostors)
+        lasts = observer.lasts if observer else None
+        lineup = Lineup(seen, self.scene, self.beliefs, self.targets, vouched, lasts)
+        return {name: own for name, own in self.continuity.own_ids(lineup).items() if name != own}
 
     def _doubt_returns(self, seen: dict[int, Sighting], told: Container[int]) -> dict[int, float]:
         """Take out a weak likeness of a target that is well accounted for. Gives their scores."""
@@ -112,7 +143,7 @@ class Filter:
         """No place, motion or holder carries over a cut."""
         if observer:
             observer.cut()
-        self.scene.tracks = {}
+        self.scene.tracks, self.continuity = {}, Continuity()
         self.beliefs = {target: Belief(target, is_gone=True) for target in self.targets}
 
     def _locate(
@@ -124,7 +155,11 @@ class Filter:
         if sighting:
             track = self.scene.tracks[object_id]
             box = sighting.box
-            if track.is_noisy and not correction and self.scene.share_in_picture(track.box) == 1:
+            if (
+                (track.is_noisy or track.is_cut)
+                and not correction
+                and self.scene.share_in_picture(track.box) == 1
+            ):
                 box = track.box
             in_view = 1.0 if sighting.visibility is None else sighting.visibility
             estimate = Estimate(box, State.VISIBLE, (), sighting.score, in_view)
@@ -188,6 +223,10 @@ class Filter:
             if not sighting:
                 # A jump to where a person points is no motion of the object's.
                 self.scene.tracks.pop(target, None)
+
+
+def _usable(frame: FrameSightings) -> dict[int, Sighting]:
+    return {s.id: s for s in frame.sightings if _is_usable(s.box)}
 
 
 def _is_usable(box: Box) -> bool:

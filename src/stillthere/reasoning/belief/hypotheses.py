@@ -18,7 +18,7 @@ from stillthere.reasoning.belief.outlined.carrying import carry
 from stillthere.reasoning.belief.outlined.things import things_in
 from stillthere.reasoning.belief.outlined.verdict import as_it_moves, concluded
 from stillthere.reasoning.belief.scene import Scene, View
-from stillthere.reasoning.belief.tracks import Track
+from stillthere.reasoning.belief.tracks import LATELY_S, Track
 from stillthere.reasoning.belief.verdict import GUESS_TRUST, TRUST, conclude, say_held, say_loose
 
 MISSED = 0.15
@@ -180,12 +180,18 @@ class Belief:
                 held.floor = held.box = held.grip.place(outer.box)
             return
         track = scene.tracks[held.holder]
-        if was_redrawn(track):
+        # A detector's odd box passes, but a source that outlines a thing anew keeps to that.
+        if scene.tells_visibility and was_redrawn(track):
             dx, dy, _, _ = track.travel(0.0)
             place = kept_within(scene.carry(held.box).moved(dx, dy), track.box, 0.85)
             held.grip = Grip.of(place, track.box)
-        held.box = held.grip.place(track.box)
-        rise = rise_of(track, held.grip.view_turns) / held.box.height
+        rest = track.rest if scene.errs else None
+        is_unmoved = track.has_rested_for(held.age_s - LATELY_S, scene.step_s)
+        if rest and is_unmoved and not held.grip.view_turns:
+            # Nothing has moved since it went in, and the holder's box is better known by now.
+            held.grip = Grip.of(scene.carry(held.box), rest)
+        held.box = held.grip.place(rest or track.box)
+        rise = rise_of(track, held.grip.view_turns, scene.errs) / held.box.height
         if not rise:
             held.floor, held.risen = held.box, 0.0
             return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from stillthere.core.boxes import Box, Size, distance
 from stillthere.core.camera import STILL_CAMERA, CameraMotion
 from stillthere.core.estimates import Estimate
 from stillthere.core.sightings import FrameSightings, Sighting
+from stillthere.reasoning.belief.mending import CUT_AREA, SETTLED, Mender
 from stillthere.reasoning.belief.parallax import CameraGuess, Step
 from stillthere.reasoning.belief.tracks import CAMERA_SLIP, Track
 
@@ -40,6 +41,9 @@ class Scene:
     has_outlines: bool = False
     """Whether the source outlines things, and so says nothing of who holds what."""
 
+    errs: bool = False
+    """Whether the boxes are a detector's: they have scores, or they waver, and labels do not."""
+
     @property
     def hiding_share(self) -> float:
         """How much of a box must be covered for the source to miss it.
@@ -48,7 +52,31 @@ class Scene:
         """
         return 0.9 if self.tells_visibility else 0.7
 
-    def advance(self, frame: FrameSightings, seen: dict[int, Sighting]) -> None:
+    @property
+    def blink_began(self) -> float:
+        """What was last seen since this time is taken to be there still."""
+        return self.clock - max(BLINK_S, 1.5 * self.step_s)
+
+    @property
+    def has_only_boxes(self) -> bool:
+        """A source that watches the pixels knows better who is who, and how large."""
+        return not (self.tells_visibility or self.has_outlines)
+
+    def meet(self, seen: dict[int, Sighting]) -> None:
+        """Learn from a frame's sightings what kind of source it is."""
+        for sighting in seen.values():
+            if sighting.visibility is not None:
+                self.tells_visibility = True
+            if sighting.outline:
+                self.has_outlines = True
+            if sighting.score < 1:
+                self.errs = True
+        self.errs = self.errs and self.has_only_boxes
+
+    def advance(
+        self, frame: FrameSightings, seen: dict[int, Sighting], expected: Mapping[int, Box | None]
+    ) -> None:
+        """`expected` is where the objects that were hidden until now were believed to be."""
         if self.time is not None:
             self.step_s = max(abs(frame.time - self.time), SHORTEST_STEP_S)
         camera = frame.camera or self.camera_guess.update(self._steps(seen), self.step_s)
@@ -60,16 +88,34 @@ class Scene:
             self.zoom = zoom = self.camera.zoom if frame.camera else self._growth(seen)
             for known in tracks.values():
                 known.follow_camera(self.camera, zoom)
+        since, has_only_boxes = self.blink_began, self.has_only_boxes
         for object_id, sighting in seen.items():
             track = tracks.get(object_id)
             if track is None:
                 track = tracks[object_id] = Track(object_id, sighting.box, sighting.box, clock)
                 self.whole_pixels &= all(edge == int(edge) for edge in sighting.box)
-            track.see(sighting, clock, frame.size)
-            if sighting.visibility is not None:
-                self.tells_visibility = True
-            if sighting.outline:
-                self.has_outlines = True
+            if not has_only_boxes:
+                track.mender = None
+                track.see(sighting, clock, frame.size)
+            elif track.mender is None or track.seen_at < since:
+                self._see_anew(track, sighting, expected.get(object_id), _touches(sighting, seen))
+            elif sighting.box == track.box:
+                track.see(sighting, clock, frame.size)
+            else:
+                track.see(sighting, clock, frame.size, _touches(sighting, seen))
+                self.errs = self.errs or sum([own.wavers for own in tracks.values()]) > 1
+
+    def _see_anew(
+        self, track: Track, sighting: Sighting, expected: Box | None, is_touched: bool
+    ) -> None:
+        """What shows again in part of the place where it was believed to be is still cut."""
+        box, track.mender = sighting.box, None
+        expected = expected and self.carry(expected)
+        if expected and box.area < CUT_AREA * expected.area and box.share_within(expected) > 0.7:
+            track.box, track.mender = expected, Mender.starting_at(expected, SETTLED)
+        track.see(sighting, self.clock, self.size, is_touched)
+        is_in_place = expected is not None and box.iou(expected) > 0.6
+        track.mender = track.mender or Mender.starting_at(track.box, SETTLED * is_in_place)
 
     def _steps(self, seen: dict[int, Sighting]) -> list[Step]:
         steps = []
@@ -115,7 +161,7 @@ class Scene:
     def covers(self, box: Box, but: int) -> list[tuple[float, Track]]:
         """The things that lie over this box, each with the share of it that it covers."""
         x1, y1, x2, y2 = box
-        area, since = (x2 - x1) * (y2 - y1), self.clock - max(BLINK_S, 1.5 * self.step_s)
+        area, since = (x2 - x1) * (y2 - y1), self.blink_began
         found = []
         for track in self.tracks.values():
             a1, b1, a2, b2 = track.box
@@ -150,6 +196,15 @@ class Scene:
         if box[0] >= 0 and box[1] >= 0 and box[2] <= width and box[3] <= height:
             return 1.0
         return box.share_within(Box(0, 0, width, height))
+
+
+def _touches(sighting: Sighting, seen: dict[int, Sighting]) -> bool:
+    x1, y1, x2, y2 = sighting.box
+    for other in seen.values():
+        a1, b1, a2, b2 = other.box
+        if a1 < x2 and x1 < a2 and b1 < y2 and y1 < b2 and other is not sighting:
+            return True
+    return False
 
 
 def _is_sane(camera: CameraMotion) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 from stillthere.core.boxes import Box, distance, kept_within, side
 from stillthere.core.camera import CameraMotion
@@ -12,6 +12,7 @@ from stillthere.core.estimates import LOST, Estimate, State
 from stillthere.core.prompts import Correction
 from stillthere.core.seam import Estimates
 from stillthere.core.sightings import FrameSightings
+from stillthere.reasoning.belief.continuity import GLIMPSE_S, named
 from stillthere.reasoning.belief.explanations import Held, Loose, Past
 from stillthere.reasoning.belief.filter import Filter
 from stillthere.reasoning.belief.hypotheses import Belief
@@ -52,7 +53,8 @@ class Smoother:
         traces_back: bool = True,
     ) -> None:
         self._traces_back = traces_back
-        self._frames = frames
+        self._frames = list(frames)
+        self._names: list[Mapping[int, int]] = []
         self._told: dict[int, list[Correction]] = {}
         for correction in corrections:
             self._told.setdefault(correction.frame, []).append(correction)
@@ -78,8 +80,26 @@ class Smoother:
                 self._solved[stretch.id, at] = estimate
                 told = self._told.get(self._frames[at].index, ())
                 if stretch.id in targets and all(c.target != stretch.id for c in told):
-                    rows[at][stretch.id] = scene.as_reported(estimate, stretch.id)
+                    reported = scene.as_reported(estimate, stretch.id)
+                    rows[at][stretch.id] = named(reported, self._names[at])
         return rows
+
+    def renumbered(
+        self, frame: FrameSightings, told: Sequence[Correction], names: Mapping[int, int]
+    ) -> None:
+        self._frames[self._now] = frame
+        self._names.append(names)
+        if told:
+            self._told[frame.index] = list(told)
+
+    def lasts(self, target: int) -> bool:
+        began = self._frames[self._now].time
+        for frame in islice(self._frames, self._now, None):
+            if abs(frame.time - began) > GLIMPSE_S:
+                break
+            if not frame.find(target):
+                return False
+        return True
 
     def hidden(self, belief: Belief) -> None:
         known = self._open.get(belief.id)
@@ -138,8 +158,8 @@ class Smoother:
             return self._bent_to_the_end(stretch, self._likeliest(stretch, total))
         if not self._traces_back:
             return stretch.live
-        named = stretch.by_person and truth.state is not State.VISIBLE
-        return splice(stretch.live, self._traced_back(stretch), whole=named or stretch.is_guess)
+        is_named = stretch.by_person and truth.state is not State.VISIBLE
+        return splice(stretch.live, self._traced_back(stretch), whole=is_named or stretch.is_guess)
 
     def _likeliest(self, stretch: Stretch, total: float) -> list[Estimate]:
         stories = [story for story in stretch.stories if story[0] > 0.005 * total]

@@ -8,16 +8,20 @@ from typing import Any
 from stillthere.core.errors import InputError
 from stillthere.core.seam import Snapshot
 from stillthere.core.serialising import flatten, kinds_of, rebuild
+from stillthere.reasoning.belief.continuity import Continuity
 from stillthere.reasoning.belief.explanations import Held, Loose
 from stillthere.reasoning.belief.filter import Filter
 from stillthere.reasoning.belief.grips import Grip
 from stillthere.reasoning.belief.hypotheses import Belief
+from stillthere.reasoning.belief.mending import Extent, Mender
 from stillthere.reasoning.belief.parallax import CameraGuess
 from stillthere.reasoning.belief.scene import Scene
 from stillthere.reasoning.belief.tracks import TRAIL_SAMPLES, Track
 
 VERSION = 3
-KINDS = kinds_of(Filter, Scene, Track, CameraGuess, Belief, Loose, Held, Grip)
+KINDS = kinds_of(
+    Filter, Scene, Track, CameraGuess, Continuity, Belief, Loose, Held, Grip, Extent, Mender
+)
 
 
 def save(state: Filter) -> Snapshot:

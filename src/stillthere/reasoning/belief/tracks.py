@@ -10,6 +10,7 @@ from typing import NamedTuple
 from stillthere.core.boxes import Box, Size
 from stillthere.core.camera import CameraMotion
 from stillthere.core.sightings import Sighting
+from stillthere.reasoning.belief.mending import Mender
 
 ROUNDING_PX = 0.48
 """Jitter up to this is what whole-pixel boxes show when they are exact."""
@@ -22,6 +23,8 @@ WELL_IN_VIEW = 0.8
 INSTANT_S = 0.07
 LATELY_S = 0.085
 MOMENT_S = 0.25
+WAVER_RETURN = 0.4
+"""A box has gone back if it is within this share of its step from where it was."""
 WOBBLE = 0.01
 """A box may shift by this share of its width without the thing having gone anywhere."""
 
@@ -71,10 +74,28 @@ class Track:
     whole: tuple[float, float] = (0.0, 0.0)
     """Its width and height when it was last well in view."""
     trail: deque[Sample] = field(default_factory=lambda: deque(maxlen=TRAIL_SAMPLES))
+    before: Box | None = None
+    """The box before `reported`, if that is another."""
+    wavers: int = 0
+    mender: Mender | None = None
+    """Where the source has only boxes."""
 
     @property
     def is_noisy(self) -> bool:
         return self.jitter > ROUNDING_PX and self.sightings > 4
+
+    @property
+    def is_cut(self) -> bool:
+        return self.mender is not None and self.mender.is_cut
+
+    @property
+    def rest(self) -> Box | None:
+        """The mean of its boxes where it stands, if it does."""
+        mender = self.mender
+        return mender.rest if mender and mender.has_rested and not mender.strayed else None
+
+    def has_rested_for(self, seconds: float, step_s: float) -> bool:
+        return self.mender is not None and self.mender.rested * step_s > seconds
 
     def follow_camera(self, camera: CameraMotion, zoom: float) -> None:
         x1, y1, x2, y2 = self.box
@@ -83,21 +104,31 @@ class Track:
         new_x, new_y = xx * x + xy * y + dx, yx * x + yy * y + dy
         half_w, half_h = (x2 - x1) * zoom / 2, (y2 - y1) * zoom / 2
         self.box = Box(new_x - half_w, new_y - half_h, new_x + half_w, new_y + half_h)
+        if self.mender:
+            self.mender.follow_camera(new_x - x, new_y - y, zoom)
         self.shift = (self.shift[0] + new_x - x, self.shift[1] + new_y - y)
 
-    def see(self, sighting: Sighting, clock: float, size: Size) -> None:
+    def see(self, sighting: Sighting, clock: float, size: Size, is_touched: bool = False) -> None:
         box = sighting.box
         x1, y1, x2, y2 = box
         in_view = 1.0 if sighting.visibility is None else sighting.visibility
         self.sightings += 1
-        if self.jitter or box != self.reported:
+        if box != self.reported:
             self._measure_jitter(box)
+            self._note_waver(box)
+        elif self.jitter or self.before:
+            self._measure_jitter(box)
+            self.before = None
         self.reported = box
         if x1 <= 1 or y1 <= 1 or x2 >= size[0] - 1 or y2 >= size[1] - 1:
             x1, y1, x2, y2 = box = self._completed(box, size)
         elif in_view >= WELL_IN_VIEW:
             self.whole = (x2 - x1, y2 - y1)
-        self.box = self._steadied(box) if self.is_noisy else box
+        is_noisy = self.is_noisy
+        if self.mender:
+            noise = self.jitter if is_noisy else 0.0
+            x1, y1, x2, y2 = box = self.mender.mended(box, self.box, is_touched, noise)
+        self.box = self._steadied(box) if is_noisy else box
         self.seen_at, self.score = clock, sighting.score
         self.trail.append((clock, x1, y1, x2, y2, *self.shift, in_view))
 
@@ -111,6 +142,14 @@ class Track:
         most = 3 * self.jitter + 0.02 * (x2 - x1 + y2 - y1)
         count = self.sightings if self.sightings < JITTER_SAMPLES else JITTER_SAMPLES
         self.jitter += ((sample if sample < most else most) - self.jitter) / count
+
+    def _note_waver(self, box: Box) -> None:
+        """A box that steps out and straight back has not followed any motion."""
+        if self.before and self.mender and self.mender.has_rested:
+            step = max(abs(new - old) for new, old in zip(box, self.reported, strict=True))
+            back = max(abs(new - old) for new, old in zip(box, self.before, strict=True))
+            self.wavers += back < WAVER_RETURN * step
+        self.before = self.reported
 
     def _completed(self, box: Box, size: Size) -> Box:
         """Give back what the picture's edge cut off."""

@@ -56,6 +56,9 @@ def last_known(track: Track) -> tuple[Loose, float]:
 def at_vanishing(track: Track, scene: Scene) -> list[Loose]:
     """One explanation if it rested. If it moved, one for each time at which it may stop."""
     loose, braking = last_known(track)
+    if scene.errs and track.mender and track.mender.has_rested:
+        # A detector's last boxes are its worst, and what they show of motion is mostly error.
+        loose = Loose(1.0, track.mender.rest, spread=loose.spread)
     vx, vy = loose.velocity
     speed = hypot(vx, vy)
     unseen_s = scene.clock - track.seen_at
