@@ -21,21 +21,24 @@ from stillthere.core.frames import Frame
 from stillthere.core.prompts import Prompt
 from stillthere.core.regions import Region
 from stillthere.core.seam import Snapshot, SteerableSource
-from stillthere.core.serialising import flatten, rebuild
+from stillthere.core.serialising import flatten, kinds_of, rebuild
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.detection.base import Detector
 from stillthere.detection.loading import as_detector, detector_file
 from stillthere.reasoning import make_reasoner
 from stillthere.reasoning.crowd.associator import Associator
 from stillthere.reasoning.crowd.snapshots import KINDS
+from stillthere.reasoning.crowd.steps import Step
+from stillthere.reasoning.crowd.tracks import NOBODY
+from stillthere.sources.class_evidence import APART_S, ClassEvidence
 from stillthere.sources.given_boxes import FunctionDetector
 from stillthere.sources.pictures import Pictures
 from stillthere.sources.settings import Settings
 from stillthere.sources.setup import Setup
 
 STARTING_SCORE, CONTINUING_SCORE = 0.5, 0.15
-APART_S = 0.5
-"""What has been seen beside a target for this long is another object, however like it."""
+REAL_SHARE = 0.7
+"""Weak boxes keep a false one going. An object's mean score is this share of a start's, or more."""
 SNAPSHOT_VERSION = 3
 
 
@@ -116,6 +119,7 @@ class DetectorSource(SteerableSource):
         self._ids: dict[int, int] = {}
         """Ours, by the associator's."""
         self._beside_s: dict[int, float] = defaultdict(float)
+        self._evidence = ClassEvidence()
         self._warned: set[str] = set()
 
     def observe(self, frame: Frame, believed: Mapping[int, Estimate]) -> FrameSightings:
@@ -125,14 +129,17 @@ class DetectorSource(SteerableSource):
         elapsed_s = abs(frame.time - self._start_s)
         step_s, self._elapsed_s = elapsed_s - self._elapsed_s, elapsed_s
         boxes = replace(setup.boxes(frame), time=elapsed_s)
-        step = self._associator.update(self._pictures.add(boxes, frame))
+        boxes = self._pictures.add(boxes, frame)
+        step = self._associator.update(boxes)
         seen = step.sightings(setup.detector.classes)
+        self._count(boxes, step)
+        self._take_back(seen, step_s)
         self._heed(seen)
         for target, label in self._targets.items():
-            alike = [each for each in seen.sightings if each.label == label]
-            self._choose(target, alike, believed.get(target), step_s)
+            self._choose(target, label, seen, believed.get(target), step_s)
         sightings = tuple(map(self._renumbered, seen.sightings))
-        return replace(seen, time=frame.time, sightings=sightings)
+        # The associator guesses only pans and zooms. A reasoner's own guess allows for an orbit.
+        return replace(seen, time=frame.time, sightings=sightings, camera=boxes.camera)
 
     def use_shelters(self, shelters: Mapping[int, Region]) -> None:
         self._shelters = shelters
@@ -157,6 +164,7 @@ class DetectorSource(SteerableSource):
             "times": [self._start_s, self._elapsed_s],
             "ids": flatten(self._ids),
             "beside_s": flatten(dict(self._beside_s)),
+            "evidence": flatten(self._evidence),
             "pictures": self._pictures.snapshot(),
             "size": associator and flatten(associator.size),
             "associator": associator and associator.snapshot(),
@@ -174,6 +182,8 @@ class DetectorSource(SteerableSource):
         if isinstance(self._setup.detector, FunctionDetector):
             self._setup.detector.classes[:] = snapshot["classes"]
         self._beside_s = defaultdict(float, rebuild(snapshot["beside_s"], KINDS))
+        evidence = rebuild(snapshot.get("evidence"), kinds_of(ClassEvidence))
+        self._evidence = evidence or ClassEvidence()
         self._pictures.restore(snapshot["pictures"])
         self._associator = None
         if snapshot["associator"]:
@@ -183,6 +193,18 @@ class DetectorSource(SteerableSource):
     def _new_associator(self, size: Size) -> Associator:
         belief = partial(make_reasoner, "belief")
         return Associator(belief, size, self._shelters, self._setup.min_score)
+
+    def _count(self, boxes: FrameBoxes, step: Step) -> None:
+        classes = self._setup.detector.classes
+        rows = zip(step.ids.tolist(), boxes.kinds.tolist(), boxes.scores.tolist(), strict=True)
+        found = ((key, classes[k], score) for key, k, score in rows if key != NOBODY and k >= 0)
+        self._evidence.count(found, self._targets.values())
+
+    def _take_back(self, seen: FrameSightings, step_s: float) -> None:
+        """The only red cone there has been is that cone, wherever it comes out."""
+        for new, old in self._evidence.returns(seen.sightings, step_s).items():
+            if new not in self._ids and old in self._ids and self._ids[old] not in self._targets:
+                self._ids[new] = self._ids.pop(old)
 
     def _heed(self, seen: FrameSightings) -> None:
         """An object that a person took the target from is another, however like it."""
@@ -195,19 +217,31 @@ class DetectorSource(SteerableSource):
                     self._beside_s[self._id(theirs)] = APART_S
             if there is not None:
                 self._ids[there] = target
+                if target in self._targets:
+                    self._evidence.vouch(there, self._targets[target])
 
     def _choose(
-        self, target: int, alike: list[Sighting], believed: Estimate | None, step_s: float
+        self,
+        target: int,
+        label: str,
+        seen: FrameSightings,
+        believed: Estimate | None,
+        step_s: float,
     ) -> None:
         """Keep the target on its object, or give it to the likeliest that could be it."""
-        if any(self._ids.get(each.id) == target for each in alike):
-            others = [self._id(each.id) for each in alike if self._ids.get(each.id) != target]
-            for other in others:
-                self._beside_s[other] += step_s
-            if any(self._beside_s[other] >= APART_S for other in others):
-                self._warn_of_several(self._targets[target])
+        least = REAL_SHARE * self._setup.min_score
+        alike = [each for each in seen.sightings if each.label == label]
+        real = [each for each in alike if self._evidence.mean_score(each.id, label) >= least]
+        own = next((each for each in seen.sightings if self._ids.get(each.id) == target), None)
+        if own and self._evidence.mean_score(own.id, label) >= least:
+            for other in (each for each in alike if each is not own):
+                self._beside_s[self._id(other.id)] += step_s
+                if other in real and self._beside_s[self._id(other.id)] >= APART_S:
+                    self._warn_of_several(label)
             return
-        free = [each for each in alike if self._beside_s[self._ids.get(each.id, -1)] < APART_S]
+        if own and own not in alike:
+            del self._ids[own.id]
+        free = [each for each in real if self._beside_s[self._ids.get(each.id, -1)] < APART_S]
         if not free:
             return
         place = believed.box if believed else None
