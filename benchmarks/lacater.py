@@ -3,6 +3,9 @@
 python benchmarks/lacater.py                    all rows
 python benchmarks/lacater.py belief speed       the rows whose names start so
 
+The rows that end in `-pixels` read the shipped `cater` detector's boxes on the first 200 scenes,
+rendered. Making those takes about 20 minutes of CPU time, once.
+
 It exits with 1 if a figure misses its target.
 """
 
@@ -16,6 +19,7 @@ from typing import NamedTuple
 from stillthere.batch.executor import usable_cores
 from stillthere.cli.progress import progress_bars
 from stillthere.formats.lacater import FRAME_COUNT, read_perception
+from stillthere.research.detecting import write_perception
 from stillthere.research.evaluation import Trial, evaluate
 from stillthere.research.metrics import COLUMNS
 from stillthere.research.models import Model
@@ -45,6 +49,7 @@ class Row(NamedTuple):
     least_iou: tuple = (None,) * len(COLUMNS)
     snitch_task: bool = False
     least_cells: float | None = None
+    detector: str | None = None
 
 
 ROWS = {
@@ -61,6 +66,9 @@ ROWS = {
     ),
     "belief-noisy": Row("belief", noise=NOISY, least_iou=(87, 70, 82, 72, 84)),
     "belief-moving": Row("belief", world="moving", least_iou=(None, None, None, 70, 85)),
+    "belief-pixels": Row("belief", least_iou=(None, None, None, 87, 91), detector="cater"),
+    "belief-hindsight-pixels": Row("belief", live=False, detector="cater"),
+    "opnet-pixels": Row("opnet", live=False, detector="cater"),
     "belief-all-moves": Row("belief", live=False, world="all-moves", snitch_task=True),
 }
 
@@ -83,9 +91,13 @@ class Benchmark:
     def score(self, name):
         row = ROWS[name]
         model = Model(row.model, row.live)
-        count = RENDERED_SCENES if model.needs_pixels else TEST_SCENES
-        split = self.split(row.world, count, "builtin" if model.needs_pixels else None)
-        trial = Trial(split, split.folder / PERFECT_PERCEPTION, model, row.noise, row.snitch_task)
+        is_rendered = model.needs_pixels or row.detector
+        count = RENDERED_SCENES if is_rendered else TEST_SCENES
+        split = self.split(row.world, count, "builtin" if is_rendered else None)
+        perception = split.folder / (row.detector or PERFECT_PERCEPTION)
+        if row.detector:
+            write_perception(split, Path(row.detector), perception, limit=count, **self.options)
+        trial = Trial(split, perception, model, row.noise, row.snitch_task)
         summary = summarize(trial, evaluate(trial, limit=count, **self.options))
 
         print(f"{name}: {summary['model']}, {summary['mode']}, {count} {row.world} scenes")

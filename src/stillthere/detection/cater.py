@@ -152,7 +152,9 @@ def voted(outputs: Floats, size: tuple[int, int]) -> Found:
         voters, free = free[agrees], free[~agrees]
         votes = fits[voters] ** 4 / (fits[voters] ** 4).sum()
         class_id, chance = _likeliest_class(votes @ cells[voters])
-        box = votes @ boxes[voters]
+        # A cell tells an edge best where that is near it.
+        says = votes[:, None] / (reaches[voters] + STRIDE / 2) ** 2
+        box = (says * boxes[voters]).sum(axis=0) / says.sum(axis=0)
         # The few cells on the edge between two objects give a box of neither. Doubt about a trait
         # costs little, since the object is there whatever its name.
         quorum = max(round(_VOTING_SHARE * float(areas(box)) / STRIDE**2), 2)
