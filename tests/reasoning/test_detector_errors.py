@@ -128,3 +128,15 @@ def test_a_restored_reasoner_remembers_who_is_who():
         first.update(frame)
     second.restore(first.snapshot())
     assert [second.update(frame) for frame in frames[60:]] == list(map(first.update, frames[60:]))
+
+
+def test_a_part_of_a_neighbour_that_is_named_the_ball_is_not_the_ball():
+    table = covered_ball().wait(0.5)
+    cup, when = table.boxes[CUP], table.now - 5
+    beside = Box(cup.x2 + 2, cup.y1, cup.x2 + 42, cup.y1 + 40)
+    whole, part = Sighting(TWIN, beside, 0.9), Sighting(BALL, beside._replace(y1=cup.y1 + 14), 0.8)
+    frames = [
+        replace(f, sightings=(*f.sightings, part if f.index == when else whole))
+        for f in changed(table.frames, CUP, ())
+    ]
+    assert {estimate.holders for estimate in told(frames)[when:]} == {(CUP,)}

@@ -12,7 +12,7 @@ from stillthere.reasoning.belief.tracks import MOMENT_S, Track
 
 STEP_SIZES, GROWTH = 0.4, 0.3
 """The most by which one object's box strays from its course, or changes the log of its sides."""
-PLAINLY_ITSELF = 0.5
+PLAINLY_ITSELF, A_PART = 0.5, 0.9
 YOUNG_S = 0.3
 """For this long, a new object may yet turn out to be a hidden holder that has come out."""
 WELL_ACCOUNTED_FOR = 0.7
@@ -29,6 +29,8 @@ def off_course(box: Box, own: int, scene: Scene, beliefs: Beliefs) -> float:
         off = _misfit(box, track.reported, step)
         if track.is_cut:
             off = min(off, _misfit(box, track.box, step))
+        if scene.errs and _is_part_of(box, track.box.moved(*step)):
+            off = min(off, A_PART)
     if own in beliefs and (place := beliefs[own].estimate.box):
         off = min(off, _misfit(box, scene.carry(place)))
     return off
@@ -58,6 +60,11 @@ def is_a_leap(box: Box, track: Track) -> bool:
     size, lately = side(track.box), track.travel(MOMENT_S)
     is_calm = lately.seconds > 0.8 * MOMENT_S and lately.sure_distance < size
     return is_calm and distance(track.box, box) > FAR_SIZES * size
+
+
+def _is_part_of(box: Box, whole: Box) -> bool:
+    """What a cover leaves of an object is the likeliest box to be misnamed."""
+    return box.area > 0.5 * whole.area and box.share_within(whole.grown(1.15)) > 0.85
 
 
 def _growth(box: Box, last: Box) -> float:

@@ -156,7 +156,7 @@ class Filter:
             track = self.scene.tracks[object_id]
             box = sighting.box
             if (
-                (track.is_noisy or track.is_cut)
+                (track.is_noisy or (track.is_cut and self.scene.errs))
                 and not correction
                 and self.scene.share_in_picture(track.box) == 1
             ):

@@ -16,6 +16,7 @@ from stillthere.reasoning.belief.continuity import GLIMPSE_S, named
 from stillthere.reasoning.belief.explanations import Held, Loose, Past
 from stillthere.reasoning.belief.filter import Filter
 from stillthere.reasoning.belief.hypotheses import Belief
+from stillthere.reasoning.belief.mending import STRAY_SIZES
 from stillthere.reasoning.belief.paths import bridge, splice
 from stillthere.reasoning.belief.tracks import Track
 from stillthere.reasoning.belief.vanishing import last_known
@@ -200,6 +201,9 @@ class Smoother:
         if len(boxes) < len(told) or stretch.truth.state is not State.VISIBLE:
             return told
         arrival = self._arrival(stretch)
+        is_foreseen = distance(boxes[-1], arrival.box) < STRAY_SIZES * side(boxes[-1])
+        if is_foreseen and self._filter.scene.errs and told[-1].state is State.CONTAINED:
+            return told  # A detector's first boxes are cut, and tell less than the holder did.
         start, end = stretch.start, stretch.end
         if stretch.before and all(e.state is not State.CARRIED for e in told):
             clocks, cameras = self._clocks[start - 1 : end + 1], self._cameras[start : end + 1]
