@@ -5,24 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from stillthere.core.box_arrays import around, centres, clipped, sides
+from stillthere.core.box_arrays import areas, around, centres, clipped, shared_areas, sides
 from stillthere.core.frames import Image
 from stillthere.detection.equations import Floats
+from stillthere.detection.props import Pixels, blob, hand
 from stillthere.detection.samples import Truth
 
-Pixels = NDArray[Any]
-
-CANVAS_PX = 288, 224
-CLEAR_SHARE, HIDDEN_SHARE = 0.45, 0.15
+CANVAS_PX = 224, 176
+CLEAR_SHARE, HIDDEN_SHARE = 0.3, 0.1
 """An object with less in view than the first is doubtful, and than the second is not there."""
-ZOOM, STRETCH, TILT_DEGREES = 0.45, 0.12, 12
+ZOOM, STRETCH = 0.95, 0.18
+"""The largest changes, as logarithms."""
+TILT_DEGREES, TUMBLE_DEGREES, TUMBLED_SHARE = 10, 40, 0.15
+LEAST_OBJECT_PX = 11
+MOST_PILED = 0.6
+"""Two of a class that share more of a box look like one, whose parts would be learned as two."""
 
 
 class Original:
@@ -38,6 +40,27 @@ class Original:
         boxes = np.vstack([self.truth.boxes, self.truth.doubtful])
         holes = _filled(self.image, around(centres(boxes), sides(boxes) * 1.1 + 2))
         return cv2.inpaint(self.image, holes, 2, cv2.INPAINT_TELEA)
+
+    @cached_property
+    def is_grey(self) -> bool:
+        return bool(np.ptp(self.image[::4, ::4], axis=2).max() <= 8)
+
+    @cached_property
+    def _busy_places(self) -> tuple[Floats, Floats]:
+        grey = cv2.cvtColor(self.emptied, cv2.COLOR_RGB2GRAY)
+        edges = np.abs(cv2.Laplacian(grey, cv2.CV_32F))
+        colours = (self.image // 32).astype(int) @ (64, 8, 1)
+        inside = _filled(self.image, self.truth.boxes) > 0
+        own, every = (np.bincount(each.ravel(), minlength=512) for each in (colours[inside], colours))
+        alike = ((own / (every + 1))[colours] * ~inside).astype(np.float32)
+        cues = [cv2.blur(cue, (16, 16))[::8, ::8].clip(1e-9).astype(float) for cue in (edges, alike)]
+        chances = np.sum([cue / cue.mean() for cue in cues], axis=0).ravel() + 0.5
+        return np.argwhere(cues[0])[:, ::-1] * 8.0, chances / chances.sum()
+
+    def somewhere(self, random: Generator) -> Floats:
+        """A place in the background, more often among edges or the objects' colours."""
+        places, chances = self._busy_places
+        return places[random.choice(len(places), p=chances)]
 
     def outline(self, number: int) -> Pixels:
         """The object's pixels by GrabCut, or its whole box where that gives only a part."""
@@ -65,15 +88,16 @@ def restaged(original: Original, strength: float, random: Generator) -> tuple[Im
     """Another view, by up to `strength` of the full range of zoom, stretch and tilt."""
     stage, boxes = _Stage(original, strength, random), original.truth.boxes
     if not len(boxes) or random.random() < 0.15:
-        stage.show_around(random.uniform(0, original.image.shape[1::-1]))
+        stage.show_around(original.somewhere(random))
     elif random.random() < 0.4:
         stage.show_around(centres(boxes)[random.integers(len(boxes))])
     else:
         stage.show_elsewhere()
-        for number in random.integers(len(boxes), size=random.integers(2, 6)):
+        for number in random.integers(len(boxes), size=random.integers(2, 5)):
             stage.paste(number)
     stage.hide_parts()
-    return stage.image, stage.truth()
+    image = stage.image
+    return _greyed(image) if original.is_grey else image, stage.truth()
 
 
 def relit(image: Image, random: Generator) -> Image:
@@ -81,9 +105,8 @@ def relit(image: Image, random: Generator) -> Image:
     gains = np.exp(random.normal(0, 0.14) + random.normal(0, 0.03, 3))
     levels = (np.arange(256)[:, None] / 255) ** math.exp(random.normal(0, 0.14)) * gains * 255
     result: Pixels = cv2.LUT(image, levels.clip(0, 255).astype(np.uint8)[None])
-    grey = cv2.cvtColor(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     saturation = math.exp(random.normal(0, 0.12))
-    result = cv2.addWeighted(result, saturation, grey, 1 - saturation, 0)
+    result = cv2.addWeighted(result, saturation, _greyed(result), 1 - saturation, 0)
     if random.random() < 0.3:
         result = cv2.GaussianBlur(result, (0, 0), random.uniform(0.4, 0.9))
     if random.random() < 0.3:
@@ -126,7 +149,7 @@ class _Stage:
     def show_elsewhere(self) -> None:
         """A background with no objects: the picture's own, perhaps recoloured and cluttered."""
         self.image = self._backdrop()
-        for _ in range(self._random.choice([0, 4, 12])):
+        for _ in range(self._random.choice([0, 3, 8])):
             self._cover(self._random.uniform(0, self._size), self._object_px * self._factor(0.9))
 
     def paste(self, number: int) -> None:
@@ -145,20 +168,31 @@ class _Stage:
             self._owners[self._blend(self._backdrop(), self._warped(mask, decoy))] = -1
         if random.random() < 0.25:
             mask = cv2.dilate(mask, np.ones((5, 5), np.uint8))
-        warp = self._warp(centres(box)[0], place)
+        warp, class_id = self._warp(centres(box)[0], place), original.truth.classes[number]
+        new = _moved(box, warp)
+        alike = np.reshape([each for each, kind, _ in self._placed if kind == class_id], (-1, 4))
+        if (shared_areas(new, alike) > MOST_PILED * np.minimum(areas(new), areas(alike))).any():
+            return
         layer = np.dstack([self._warped(original.image, warp), self._warped(mask, warp)])
         if random.random() < 0.25:
             layer = self._streaked(layer)
         own = self._blend(layer[..., :3], layer[..., 3])
         whole = np.count_nonzero(mask) * abs(np.linalg.det(warp[:, :2]))
-        self._own(own, _moved(box, warp)[0], original.truth.classes[number], whole)
+        self._own(own, new[0], class_id, whole)
 
     def hide_parts(self) -> None:
+        random = self._random
         for box, *_ in self._placed:
-            if self._random.random() < 0.3:
-                angle = self._random.uniform(0, 2 * math.pi)
-                edge = centres(box) + sides(box) / 2 * (math.cos(angle), math.sin(angle))
-                self._cover(edge, sides(box).mean() * self._random.uniform(0.4, 1))
+            angle, chance = random.uniform(0, 2 * math.pi), random.random()
+            way, length = sides(box) / 2 * (math.cos(angle), math.sin(angle)), sides(box).mean()
+            if chance < 0.15:
+                self._cover(centres(box) + way, length * random.uniform(0.4, 1.1))
+            elif chance < 0.45:
+                self._reach(centres(box) + way * random.uniform(0.3, 1.5), length * 0.7, 0.5)
+        if random.random() < 0.5:
+            self._reach(random.uniform(0, self._size), self._object_px * 0.9, 0.9)
+        if random.random() < 0.4:
+            self._shade()
 
     def truth(self) -> Truth:
         shown = np.bincount(self._owners.ravel() + 1, minlength=len(self._placed) + 1)[1:]
@@ -178,8 +212,11 @@ class _Stage:
 
     def _warp(self, source: Floats, destination: Floats) -> Floats:
         """A random affine map that takes the one point to the other."""
-        zoom, stretch = self._factor(ZOOM * self._strength), self._factor(STRETCH * self._strength)
-        tilt = math.radians(self._random.normal(0, TILT_DEGREES * self._strength))
+        random, stretch = self._random, self._factor(STRETCH * self._strength)
+        zoom = math.exp(random.triangular(-1, 0, 1) * ZOOM * self._strength)
+        zoom = max(zoom, min(LEAST_OBJECT_PX / self._object_px, 1))
+        usual_tilt = TUMBLE_DEGREES if random.random() < TUMBLED_SHARE else TILT_DEGREES
+        tilt = math.radians(random.normal(0, usual_tilt * self._strength))
         mirror = -1 if self._random.random() < 0.4 else 1
         turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
         linear = turn * (mirror * zoom * stretch, zoom / stretch)
@@ -192,33 +229,50 @@ class _Stage:
 
     def _backdrop(self) -> Pixels:
         random, source = self._random, self._original.emptied
-        warp = self._warp(random.uniform(0, source.shape[1::-1]), np.divide(self._size, 2))
-        image = self._warped(source, warp * self._factor(0.5), cv2.BORDER_REFLECT)
+        warp = self._warp(self._original.somewhere(random), np.divide(self._size, 2))
+        image = self._warped(source, warp, cv2.BORDER_REFLECT)
         if random.random() < 0.5:
             return image
         mixture = np.eye(3)[random.permutation(3)] * np.exp(random.normal(0, 0.35, 3))
         image = cv2.transform(image[:: random.choice([1, -1])], mixture)
         return 255 - image if random.random() < 0.25 else image
 
+    @cached_property
+    def _scraps(self) -> Pixels:
+        return self._backdrop()
+
     def _cover(self, centre: Floats, length: float) -> None:
         """Draw a blob, of one colour or of some background."""
         random = self._random
-        angles = np.sort(random.uniform(0, 2 * math.pi, random.choice([4, 6, 24])))
-        lengths = length / 2 * np.array([self._factor(0.5), self._factor(0.5)])
-        corners = centre + np.column_stack([np.cos(angles), np.sin(angles)]) * lengths
-        mask = np.zeros(self._owners.shape, np.uint8)
-        cv2.fillPoly(mask, [corners.astype(np.int32)], (255,))
-        layer = self._backdrop()
+        mask = blob(self._size, centre, length, random)
+        layer = np.roll(self._scraps, random.integers(self._size[::-1]), (0, 1))
         if random.random() < 0.6:
             colour = (random.uniform(0, 170) + random.uniform(-60, 60, 3)).tolist()
             layer = cv2.add(layer // 3, np.array([*colour, 0]))
         self._owners[self._blend(layer, mask)] = -1
 
+    def _reach(self, place: Floats, palm_px: float, spread: float) -> None:
+        layer = hand(self._size, place, palm_px * self._factor(spread), self._random)
+        if self._random.random() < 0.3:
+            layer = self._streaked(layer)
+        colours = cv2.addWeighted(layer[..., :3], 1, _greyed(self._scraps), 0.1, -12)
+        self._owners[self._blend(colours, layer[..., 3])] = -1
+
+    def _shade(self) -> None:
+        """Soft shadows and patches of light."""
+        gains = np.exp(self._random.normal(-0.08, 0.22, (4, 5, 1))).repeat(3, 2).astype(np.float32)
+        gains = cv2.resize(gains, self._size, interpolation=cv2.INTER_CUBIC)
+        self.image = cv2.multiply(self.image, gains, dtype=cv2.CV_8U)
+
     def _blend(self, layer: Pixels, mask: Pixels) -> Pixels:
         """Lay it on with a soft edge, and give the pixels that it now has."""
-        soft = cv2.GaussianBlur(mask, (0, 0), self._random.uniform(0.4, 1.0)) / np.float32(255)
-        self.image = cv2.blendLinear(np.ascontiguousarray(layer), self.image, soft, 1 - soft)
-        return soft > 0.5
+        soft = cv2.GaussianBlur(mask, (0, 0), self._random.uniform(0.4, 1.0))
+        x, y, width, height = cv2.boundingRect(soft)
+        if width:
+            part = np.s_[y : y + height, x : x + width]
+            share = soft[part] / np.float32(255)
+            self.image[part] = cv2.blendLinear(layer[part], self.image[part], share, 1 - share)
+        return soft > 127
 
     def _streaked(self, image: Pixels) -> Pixels:
         """The blur of fast motion."""
@@ -228,6 +282,10 @@ class _Stage:
         kernel = np.zeros((2 * reach + 1,) * 2, np.float32)
         cv2.line(kernel, (reach - way).tolist(), (reach + way).tolist(), (1,))
         return cv2.filter2D(image, -1, kernel / kernel.sum())
+
+
+def _greyed(image: Pixels) -> Pixels:
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
 
 def _filled(like: Pixels, boxes: Sequence[Floats] | Floats) -> Pixels:

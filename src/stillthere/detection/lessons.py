@@ -117,6 +117,7 @@ def gather(
             cells = _with_memory(gatherer.cells(), base.cells) if base else gatherer.cells()
             steps = steps_for(cells, 2, least=0.4)
             gatherer.finder = train_finder(gatherer.finder, cells, steps, lambda *_: None)
+            gatherer.add(*first[0])  # A whole picture, seen before there was a finder to mislead.
     return gatherer
 
 

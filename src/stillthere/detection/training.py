@@ -19,6 +19,7 @@ from stillthere.detection.samples import UNDECIDED, Samples
 from stillthere.numerics.activations import sigmoid, softmax
 
 FINDER_LAYERS, DESCRIBER_LAYERS = (160, 96), (384, 256)
+NARROW_DESCRIBER_LAYERS, FEW_CLASSES = (192, 128), 12
 BATCH = 256
 LEAST_STEPS = 450
 DROPOUT = 0.15
@@ -57,7 +58,8 @@ def train_describer(
     network: Network, regions: Samples, steps: int, tick: Tick, rate: float = RATE
 ) -> Network:
     """It refines a box. A softmax that is then thrown away makes its hidden layer tell classes."""
-    network = _started(network, *DESCRIBER_LAYERS, 4)
+    widths = NARROW_DESCRIBER_LAYERS if regions.classes.max() < FEW_CLASSES else DESCRIBER_LAYERS
+    network = _started(network, *widths, 4)
     head = _class_means(network, regions)
     return _train(network, regions, partial(describer_slopes, head), steps, rate, tick, head)
 
