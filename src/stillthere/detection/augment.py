@@ -51,9 +51,13 @@ class Original:
         edges = np.abs(cv2.Laplacian(grey, cv2.CV_32F))
         colours = (self.image // 32).astype(int) @ (64, 8, 1)
         inside = _filled(self.image, self.truth.boxes) > 0
-        own, every = (np.bincount(each.ravel(), minlength=512) for each in (colours[inside], colours))
+        own, every = (
+            np.bincount(each.ravel(), minlength=512) for each in (colours[inside], colours)
+        )
         alike = ((own / (every + 1))[colours] * ~inside).astype(np.float32)
-        cues = [cv2.blur(cue, (16, 16))[::8, ::8].clip(1e-9).astype(float) for cue in (edges, alike)]
+        cues = [
+            cv2.blur(cue, (16, 16))[::8, ::8].clip(1e-9).astype(float) for cue in (edges, alike)
+        ]
         chances = np.sum([cue / cue.mean() for cue in cues], axis=0).ravel() + 0.5
         return np.argwhere(cues[0])[:, ::-1] * 8.0, chances / chances.sum()
 

@@ -3,6 +3,7 @@
 The finder gives each 8-pixel cell a heat and a box, and the hottest are the candidates. The
 describer refines each twice, and its last hidden layer is the embedding's x. The score is
 objectness times the class's probability. A box within another survives only if its class differs.
+Where there is a verifier, it may then lower a box's score.
 """
 
 from __future__ import annotations
@@ -31,10 +32,14 @@ from stillthere.detection.features import Features
 from stillthere.detection.margin import LargeMarginEmbedding
 from stillthere.detection.networks import LEAST_SIDE_PX, Network, candidates, embedding_input
 from stillthere.detection.samples import Samples
+from stillthere.detection.verifier import Verifier, open_encoder
 
 LEAST_HEAT = 0.05
 MOST_CANDIDATES = 200
 RIVAL_IOU, SAME_CLASS_RIVAL_IOU = 0.65, 0.45
+LEAST_VERIFIED = 1.2
+"""A box that scores less is rejected already, and not worth the verifier's time."""
+VERIFIER_PARTS = "codes", "is_object", "weights"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +56,7 @@ class EmbeddingDetector(Detector):
     cells: Samples
     regions: Samples
     """Some of what it was taught from, to go over again whenever it learns more."""
+    verifier: Verifier | None = None
 
     def _find(self, image: Image) -> Found:
         return self.search(Features(self.backbone, image))
@@ -61,15 +67,29 @@ class EmbeddingDetector(Detector):
         boxes, _ = self._refined(features, boxes)
         boxes = boxes[suppress(overlaps(boxes, boxes) > 0.85)]
         boxes, inputs = self._refined(features, boxes)
-        chances = self.embedding.predict_proba(inputs)[:, :-1]
-        order = np.argsort(-chances.max(axis=1), kind="stable")
-        boxes, chances = boxes[order], chances[order]
-        class_ids = np.array(self.embedding.classes_)[chances.argmax(axis=1)]
-        accepted = (
-            self.embedding.decision_function(inputs[order]).max(1) >= self.embedding.threshold
-        )
-        kept = suppress(_rivals(boxes, class_ids))
-        return boxes[kept], chances.max(axis=1)[kept], class_ids[kept], accepted[kept]
+        scores = self.embedding.decision_function(inputs)
+        order = np.argsort(-self.embedding.probabilities(scores)[:, :-1].max(axis=1), kind="stable")
+        class_ids = np.array(self.embedding.classes_)[scores.argmax(axis=1)]
+        kept = order[suppress(_rivals(boxes[order], class_ids[order]))]
+        boxes, scores = boxes[kept], scores[kept]
+        if self.verifier:
+            scores = (
+                scores - self._doubts(self.verifier, features, boxes, scores.max(axis=1))[:, None]
+            )
+        chances = self.embedding.probabilities(scores)[:, :-1].max(axis=1)
+        return boxes, chances, class_ids[kept], scores.max(axis=1) >= self.embedding.threshold
+
+    def _doubts(
+        self, verifier: Verifier, features: Features, boxes: Floats, best: Floats
+    ) -> Floats:
+        """How far to lower each score. A false box often fails when described where it ended up."""
+        doubts = np.zeros_like(best)
+        if len(rows := np.flatnonzero(best >= LEAST_VERIFIED)):
+            inputs = embedding_input(self.describer(features.regions(boxes[rows]))[0])
+            lower = np.minimum(best[rows], self.embedding.decision_function(inputs).max(axis=1))
+            lower = np.minimum(lower, verifier.ceilings(features.image, boxes[rows], lower))
+            doubts[rows] = best[rows] - lower
+        return doubts
 
     def _refined(self, features: Features, boxes: Floats) -> tuple[Floats, Floats]:
         hidden, moves = self.describer(features.regions(boxes))
@@ -91,6 +111,8 @@ class EmbeddingDetector(Detector):
                 tensors |= {f"{name}.{n}.weight": weight, f"{name}.{n}.bias": bias}
         for name, samples in (("cells", self.cells), ("regions", self.regions)):
             tensors |= {f"{name}.{column}": values for column, values in vars(samples).items()}
+        if self.verifier:
+            tensors |= {f"verifier.{part}": getattr(self.verifier, part) for part in VERIFIER_PARTS}
         return {
             "backbone": {"name": self.backbone.name, "sha1": self.backbone.digest},
             "embedding": {f.name: getattr(model, f.name) for f in fields(model) if f.init},
@@ -123,6 +145,10 @@ class EmbeddingDetector(Detector):
                 f"({taught_with['name']}, SHA-1 {taught_with['sha1']}).\n"
                 "Give their folder with --backbone, or teach it again."
             )
+        verifier = None
+        if "verifier.codes" in tensors:
+            parts = (tensors[f"verifier.{part}"] for part in VERIFIER_PARTS)
+            verifier = Verifier(open_encoder(frozen.name), *parts)
         return cls(
             tuple(header["classes"]),
             header["longest_side"],
@@ -132,6 +158,7 @@ class EmbeddingDetector(Detector):
             model,
             samples("cells"),
             samples("regions"),
+            verifier,
         )
 
 

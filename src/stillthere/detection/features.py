@@ -35,14 +35,14 @@ class Features:
 
     def __init__(self, backbone: Backbone, image: Image) -> None:
         self.size = Size(image.shape[1], image.shape[0])
-        self._image = image
+        self.image = image
         self._maps = backbone(image)
         self._xs, self._ys = (np.arange(0.5, length, CELL_PX) for length in self.size)
         self.cell_centres = np.stack(np.meshgrid(self._xs, self._ys), axis=2).reshape(-1, 2)
 
     def cells(self) -> Floats:
         """A row for each of `cell_centres`."""
-        colours = cv2.blur(self._image, (5, 5))[::CELL_PX, ::CELL_PX].astype(np.float32)
+        colours = cv2.blur(self.image, (5, 5))[::CELL_PX, ::CELL_PX].astype(np.float32)
         parts = [*(_on_grid(each, self._xs, self._ys) for each in self._maps), colours]
         return np.concatenate(parts, axis=2).reshape(-1, CELL_WIDTH)
 
@@ -67,10 +67,10 @@ class Features:
         """Summed-area tables of the colours and the edges. The maps blur where an edge lies."""
 
         def edges(dx: int, dy: int) -> np.ndarray:
-            slopes = cv2.convertScaleAbs(cv2.Sobel(self._image, cv2.CV_16S, dx, dy, ksize=1))
+            slopes = cv2.convertScaleAbs(cv2.Sobel(self.image, cv2.CV_16S, dx, dy, ksize=1))
             return cv2.transform(slopes, np.ones((1, 3)))
 
-        layers = self._image, edges(1, 0), edges(0, 1)
+        layers = self.image, edges(1, 0), edges(0, 1)
         return [Map(np.atleast_3d(cv2.integral(each, sdepth=cv2.CV_64F)), 1, 0) for each in layers]
 
     def _places(self, boxes: Floats) -> Floats:

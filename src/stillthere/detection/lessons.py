@@ -29,6 +29,7 @@ from stillthere.detection.training import (
     train_describer,
     train_finder,
 )
+from stillthere.detection.verifying import with_verifier
 from stillthere.detection.views import SMALLEST_PX, Views, choose_side
 
 FIRST_VIEWS = 12
@@ -37,6 +38,8 @@ MINING_ROUNDS = (40, 120, 400, 1200)
 PASSES = 12
 SURE_SCORE = 0.9
 ENOUGH_OBJECTS = 2500
+MOST_VERIFIED = 100
+"""A detector that is taught from more boxes gets no verifier."""
 
 
 class Gatherer:
@@ -94,7 +97,11 @@ def learn(
     cells, regions = gatherer.cells(), gatherer.regions()
     if base:
         cells, regions = _with_memory(cells, base.cells), _with_memory(regions, base.regions)
-    return fit(gatherer, cells, regions, tuple(classes), side, backbone, base, progress)
+    detector = fit(gatherer, cells, regions, tuple(classes), side, backbone, base, progress)
+    # A verifier that began now would not know the old classes, and would refuse them.
+    if (base and not base.verifier) or sum(len(each.boxes) for each in examples) > MOST_VERIFIED:
+        return detector
+    return with_verifier(detector, examples, base.verifier if base else None, progress)
 
 
 def gather(

@@ -129,7 +129,10 @@ class LargeMarginEmbedding:
 
     def predict_proba(self, features: ArrayLike) -> Floats:
         """p(object) · p(class | object) for each of `classes_`, and last p(background)."""
-        scores = self.decision_function(features)
+        return self.probabilities(self.decision_function(features))
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """As `predict_proba`, from the scores that `decision_function` gave."""
         is_object = equations.objectness(scores, self.a, self.b)[:, None]
         shares = equations.class_probabilities(scores, self.two_sigma_squared)
         return np.hstack([is_object * shares, 1 - is_object])

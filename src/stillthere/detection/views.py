@@ -42,15 +42,21 @@ class Views:
     """With plenty of boxes only the light is varied, so that size and place may tell a class."""
 
     def __init__(
-        self, examples: Sequence[Example], classes: Sequence[str], side: int, restage: bool = True
+        self,
+        examples: Sequence[Example],
+        classes: Sequence[str],
+        side: int,
+        least: int | None = None,
+        restage: bool = True,
     ) -> None:
+        least = least or LEAST_VIEWS
         self._examples, self._side = examples, side
         self._class_ids = {name: class_id for class_id, name in enumerate(classes)}
         boxes = sum(len(example.boxes) for example in examples)
         scarcity = math.log(PLENTY_OF_BOXES / boxes) / math.log(PLENTY_OF_BOXES / FEW_BOXES)
         self._scarcity = min(max(scarcity, 0), 1)
-        made = round(self._scarcity * max(len(examples), LEAST_VIEWS))
-        self._count = max(len(examples) + made, LEAST_VIEWS) if restage else len(examples)
+        made = round(self._scarcity * max(len(examples), least))
+        self._count = max(len(examples) + made, least) if restage else len(examples)
         self._original = lru_cache(maxsize=16)(self._load)
 
     def __len__(self) -> int:
