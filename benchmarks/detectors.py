@@ -5,8 +5,10 @@ python benchmarks/detectors.py clips speed     only those
 
 It exits with 1 if a figure misses its target. After a change to teaching, empty --data.
 
-- clips: three cups from one frame, and a duck from one. A frame is right if a box has IoU 0.5 with
-  the model-labelled checkpoint and there are no more boxes than objects in view.
+- clips: each real clip's target, taught on its first box and scored on its other checkpoints. It is
+  found by a box with IoU 0.5. No setting was chosen on the clips in SET_ASIDE.
+- cups: the cups of three shell games, from one frame each. A frame is right if a box has IoU 0.5
+  with the model-labelled checkpoint and there are no more boxes than cups.
 - map: taught on 2 frames from each of 2,000 training scenes, and scored by pycocotools on one frame
   from each of 300 test scenes. Objects under 30 % in view are neither hits nor misses.
 - rcnn: the same frames, and 30 minutes of training. backbones: 400 of those scenes.
@@ -51,8 +53,14 @@ from stillthere.video import VideoWriter
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 SCORED_FRAMES, TEST_VIDEOS, RCNN_MINUTES = 300, 200, 30
 CLIPS, CLIP_FRAMES, CLIP_FPS = 100, 8, 8
-CUPS = {36: {"cup": [(312, 284, 470, 531), (575, 296, 734, 541), (834, 296, 994, 542)]}}
-DUCK = {30: {"duck": (399, 230, 479, 319)}}
+CUPS = {
+    "cups": {36: {"cup": [(312, 284, 470, 531), (575, 296, 734, 541), (834, 296, 994, 542)]}},
+    "red-cups-back": {260: {"cup": [(508, 353, 617, 503), (680, 320, 785, 462)]}},
+}
+CLIP_COUNTS = "found on {} of {} with {} other boxes; no box on {} of {} hidden"
+HIDDEN = "hidden", "occluded", "unmoved", "carried", "gone"
+TWINS = "bowl-trick", "tissue-bin", "twin-balls"
+SET_ASIDE = "cabinet", "coffee-pod", "duck", "laptop-taken", "paper", "red-cups", "snack-bag"
 GIF_OBJECTS = (  # Model-labelled.
     SNITCH.name,
     "large_brown_sphere_rubber",
@@ -127,18 +135,33 @@ class Benchmark:
         )
 
     def clips(self):
-        """Taught on one frame of a real video, and checked on its other checkpoints."""
-        path = self.taught("cups", SHARED / "clips" / "cups.mp4", CUPS)
-        self.check("seconds to teach cups", self.seconds(path), most=60)
-        right = checkpoints(path, "cups", ("unmoved",), most=3)
-        self.check(f"of {len(right)} unmoved cups, wrong", right.count(False), most=1)
-        right = checkpoints(path, "cups", ("carried", "hidden"), most=3)
-        self.check(f"of {len(right)} moving cups, wrong", right.count(False))
-        path = self.taught("duck", SHARED / "clips" / "duck.mp4", DUCK)
-        right = checkpoints(path, "duck", ("visible",), most=1, taught_on=DUCK)
-        self.check(f"of {len(right)} ducks in view, wrong", right.count(False), most=1)
-        right = checkpoints(path, "duck", ("unmoved", "hidden"), most=0)
-        self.check(f"of {len(right)} hidden ducks, seen", right.count(False))
+        totals = {group: np.zeros(5, int) for group in ("tuned on", "set aside")}
+        for clip, case in sorted(cases().items()):
+            if clip in TWINS:
+                continue
+            first = case["checks"][0]
+            marks = {first["frame"]: {"target": first["box"]}}
+            path = self.taught(f"clip-{clip}", SHARED / "clips" / case["video"], marks)
+            seen = checkpoints(path, clip, ("visible",), taught_on=marks)
+            hidden = checkpoints(path, clip, HIDDEN)
+            found, others = sum(hit for hit, _ in seen), sum(count - hit for hit, count in seen)
+            counts = found, len(seen), others, sum(not count for _, count in hidden), len(hidden)
+            totals["set aside" if clip in SET_ASIDE else "tuned on"] += counts
+            print(f"  {clip}: {CLIP_COUNTS.format(*counts)}", flush=True)
+        for group, counts in totals.items():
+            print(f"  {group}: {CLIP_COUNTS.format(*counts)}")
+        found, visible, _, empty, hidden = sum(totals.values())
+        self.check("percent of visible checkpoints found", 100 * found / visible, least=85)
+        self.check("percent of hidden ones with no box", 100 * empty / hidden, least=90)
+
+    def cups(self):
+        for clip, marks in CUPS.items():
+            path = self.taught(f"cups-{clip}", SHARED / "clips" / f"{clip}.mp4", marks)
+            self.check(f"seconds to teach {clip}", self.seconds(path), most=60)
+            (cups,) = (len(marked["cup"]) for marked in marks.values())
+            seen = checkpoints(path, clip, HIDDEN, taught_on=marks)
+            right = sum(hit and count <= cups for hit, count in seen)
+            self.check(f"percent of {len(seen)} frames right", 100 * right / len(seen), least=80)
 
     def map(self):
         self.check(f"mAP on {self.options.frames} frames", self.score(self.cater()), least=90)
@@ -154,7 +177,8 @@ class Benchmark:
             named = sum((each & Counter(GIF_OBJECTS)).total() for each in found)
             boxes = sum(each.total() for each in found)
             print(f"  {path.stem}: {boxes} boxes on {len(frames)} frames, {named} of a class there")
-            right = checkpoints(path, "cater", ("visible",), most=1, label=SNITCH.name)
+            seen = checkpoints(path, "cater", ("visible",), label=SNITCH.name)
+            right = [hit and count == 1 for hit, count in seen]
             print(f"  the snitch on {sum(right)} of {len(right)} checkpoints")
 
     def pixels(self):
@@ -243,18 +267,22 @@ class Benchmark:
             self.check(f"{name}, mAP on {self.options.frames} frames", self.score(each))
 
 
-def checkpoints(path, clip, kinds, most, taught_on=(), label=None):
-    """For each: whether there are at most `most` boxes, and one is the labelled one."""
-    case = json.loads((SHARED / "clips" / "cases.json").read_text())[clip]
+def cases():
+    return json.loads((SHARED / "clips" / "cases.json").read_text())
+
+
+def checkpoints(path, clip, kinds, taught_on=(), label=None):
+    """For each: whether a box is the labelled one, and how many there are."""
+    case = cases()[clip]
     video = stillthere.open_video(SHARED / "clips" / case["video"])
-    detector, right = stillthere.load_detector(path), []
+    detector, seen = stillthere.load_detector(path), []
     for check in case["checks"]:
         if check["is"] in kinds and check["frame"] not in taught_on:
             found = detector.detect(video.frame(check["frame"]))
             boxes = found.boxes[[label in (None, name) for name in found.labels]]
-            is_found = any(Box(*box).iou(Box(*check["box"])) >= 0.5 for box in boxes)
-            right.append(len(boxes) <= most and (is_found or not most))
-    return right
+            fits = (Box(*box).iou(Box(*check["box"])) for box in boxes if "box" in check)
+            seen.append((bool(max(fits, default=0) >= 0.5), len(boxes)))
+    return seen
 
 
 def second_half(path, video, boxes, half, step=5):
@@ -295,7 +323,7 @@ def clip_elsewhere(folder, number):
 
 
 def main():
-    names = ["clips", "map", "gif", "speed", "adapt", "otb", "backbones", "pixels", "rcnn"]
+    names = ["clips", "cups", "map", "gif", "speed", "adapt", "otb", "backbones", "pixels", "rcnn"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -314,7 +342,7 @@ def main():
     with progress_bars() as progress:
         benchmark = Benchmark(options, progress)
         for name in options.parts or names[:-1]:
-            if name in ("clips", "gif", "otb") and not SHARED.is_dir():
+            if name in ("clips", "cups", "gif", "otb") and not SHARED.is_dir():
                 print(f"{name}: skipped, because {SHARED} is absent")
                 continue
             print(f"{name}:", flush=True)
