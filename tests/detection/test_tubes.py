@@ -5,6 +5,7 @@ import pytest
 
 from stillthere import Detections
 from stillthere.core.boxes import Size
+from stillthere.detection.equations import BACKGROUND
 from stillthere.detection.tubes import Look, find_tubes
 
 
@@ -63,3 +64,24 @@ def test_a_box_that_suddenly_shrinks_is_left_out_with_its_neighbours():
 def test_two_alike_make_two_tubes():
     frames = [[thing(x=50 + 10 * n), thing(x=250 - 10 * n)][:: (-1) ** n] for n in range(4)]
     assert tubes(*frames) == [(0, [0, 1, 2])] * 2
+
+
+def test_a_faint_view_carries_a_tube_on_but_only_for_a_moment():
+    faint = [thing(0.001)]
+    assert tubes(*[SURE] * 3, faint, faint, *[SURE] * 3) == [(0, [0, 1, 2, 3, 4, 5, 6])]
+    assert tubes(*[SURE] * 3, *[faint] * 9, *[SURE] * 3) == [(0, [0, 1, 2, 12, 13])]
+
+
+def test_one_object_is_not_in_two_places():
+    rival = thing(0.6, x=200)
+    frames = [[thing(), rival]] * 4 + [[rival]] * 2
+    assert tubes(*frames) == [(0, [0, 1, 2]), (BACKGROUND, [0, 1, 2, 3])]
+
+
+@pytest.mark.parametrize(
+    "things",
+    [[thing(x=20), thing(), thing(0.6, x=200)], [thing(), thing(0.6, kind=1, x=200)]],
+    ids=["of a class that has several", "of another class"],
+)
+def test_a_weak_box_may_be_another_object(things):
+    assert {class_id for class_id, _ in tubes(*[things] * 5)} == {0}

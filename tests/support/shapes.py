@@ -42,6 +42,7 @@ def write_video(path, frames):
 def hurry(patch: pytest.MonkeyPatch, views=40, steps=130):
     """A fraction of the usual effort, which is enough for such plain pictures."""
     patch.setattr("stillthere.detection.views.LEAST_VIEWS", views)
+    patch.setattr("stillthere.detection.refitting.LEAST_VIEWS", views // 2)
     patch.setattr("stillthere.detection.verifying.VIEWS", views // 4)
     patch.setattr("stillthere.detection.verifying.FIRST_MISTAKES", 4)
     patch.setattr("stillthere.detection.augment.CANVAS_PX", (160, 128))

@@ -15,6 +15,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.frames import Image
 from stillthere.core.progress import Progress
 from stillthere.detection.base import Detector
+from stillthere.detection.equations import BACKGROUND
 from stillthere.detection.examples import Example
 from stillthere.detection.running import detect_frames
 from stillthere.detection.tubes import Look, Tube, find_tubes
@@ -23,6 +24,7 @@ from stillthere.video import Video
 LOOKS_A_SECOND = 8
 MOST_LOOKS, MOST_PICTURES = 3000, 400
 REJECTED = 0.05
+MISTAKE = "(background)"
 BURST_LOOKS = 32
 """Where there is too much video, it is looked at in bursts of this many, spread evenly."""
 
@@ -78,7 +80,8 @@ def _looks(detector: Detector, video: Video, wanted: range) -> Iterator[Look]:
 
 
 def _usable(tubes: Sequence[Tube]) -> list[int]:
-    return sorted({member.look for tube in tubes for member in tube.members})
+    objects = (tube for tube in tubes if tube.class_id != BACKGROUND)
+    return sorted({member.look for tube in objects for member in tube.members})
 
 
 def _collect(
@@ -89,18 +92,24 @@ def _collect(
     tubes: Sequence[Tube],
     step: int,
 ) -> None:
-    labels: dict[int, dict[int, str]] = defaultdict(dict)
+    judged: dict[int, dict[int, int]] = defaultdict(dict)
     for tube in tubes:
         for look, row in tube.members:
-            labels[look][row] = detector.classes[tube.class_id]
+            judged[look][row] = tube.class_id
     examples = {}
     for number in _usable(tubes)[::step]:
         frame, _, found = looks[number]
-        rows = list(labels[number])
+        rows = [row for row, class_id in judged[number].items() if class_id != BACKGROUND]
         # Whatever else is not firmly rejected may be an object that the detector fails on.
-        others = np.delete(found.boxes, rows, axis=0)[np.delete(found.scores, rows) >= REJECTED]
-        load, names = partial(_picture, video, frame), tuple(labels[number].values())
-        examples[number] = Example(load, video.size, found.boxes[rows], names, others, video.path)
+        is_open = found.scores >= REJECTED
+        is_open[list(judged[number])] = False
+        names = tuple(detector.classes[judged[number][row]] for row in rows)
+        load, boxes, others = (
+            partial(_picture, video, frame),
+            found.boxes[rows],
+            found.boxes[is_open],
+        )
+        examples[number] = Example(load, video.size, boxes, names, others, video.path)
     result.examples.extend(examples.values())
     for tube in tubes:
         crops = [
@@ -109,7 +118,8 @@ def _collect(
             if look in examples
         ]
         if crops:
-            result.tubes.append((detector.classes[tube.class_id], crops))
+            name = MISTAKE if tube.class_id == BACKGROUND else detector.classes[tube.class_id]
+            result.tubes.append((name, crops))
 
 
 def _picture(video: Video, index: int) -> Image:

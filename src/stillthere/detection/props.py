@@ -1,4 +1,4 @@
-"""Drawn things that a marked frame may lack: hands and loose objects. Each is an RGBA layer."""
+"""Drawn things that a marked frame may lack: hands, and loose shapes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ SHADING = (1.0, 0.62), (0.8, 0.85), (0.55, 1.0), (0.2, 1.08)
 
 
 def hand(size: tuple[int, int], place: Floats, palm_px: float, random: Generator) -> Pixels:
-    """A hand on an arm, with its knuckles at `place`."""
+    """An RGBA layer of a hand on an arm, with its knuckles at `place`."""
     layer = np.zeros((size[1], size[0], 4), np.uint8)
     skin = _any_colour(random) if random.random() < GLOVED_SHARE else _skin(random)
     layer[..., :3] = skin * 0.6

@@ -2,8 +2,8 @@
 
 The tubes' features are compared with the remembered ones of the same classes, which gives the shift
 that the new setting causes. The refit goes over the remembered samples, a shifted copy of them, and
-the fresh ones. The shifted copy is what mends classes that no tube holds. The finder and the
-remembered samples do not change.
+the fresh ones. The shifted copy is what mends classes that no tube holds. The remembered samples
+do not change.
 """
 
 from __future__ import annotations
@@ -25,10 +25,18 @@ from stillthere.detection.features import Features
 from stillthere.detection.lessons import Gatherer
 from stillthere.detection.margin import LargeMarginEmbedding
 from stillthere.detection.samples import UNDECIDED, Samples
-from stillthere.detection.training import DROPOUT, described, steps_for, train_describer
+from stillthere.detection.training import (
+    DROPOUT,
+    described,
+    steps_for,
+    train_describer,
+    train_finder,
+)
+from stillthere.detection.verifying import with_verifier_refitted
 from stillthere.detection.views import Views
 
 STAY = 100.0
+LEAST_VIEWS, MOST_FRESH = 100, 6500
 PASSES, RATE = 8, 3e-4
 EMBEDDING_STEPS, GROWING_STEPS = 1200, 100
 ALIGNING_ROUNDS = 4
@@ -42,11 +50,18 @@ def refit(
     old: EmbeddingDetector, examples: Sequence[Example], grow: bool, progress: Progress
 ) -> EmbeddingDetector:
     gatherer = Gatherer(old.finder, old.describer, effort=1)
-    views = Views(examples, old.classes, old.longest_side, restage=False)
+    # Only a detector taught from few boxes has a verifier, and size tells none of its classes.
+    views = Views(examples, old.classes, old.longest_side, LEAST_VIEWS, restage=bool(old.verifier))
     for done, (image, truth) in enumerate(views, 1):
         gatherer.add(Features(old.backbone, image), truth)
         progress("looking", done, len(views))
-    return refit_to(old, gatherer.regions(), grow, progress)
+    new = refit_to(old, gatherer.regions(), grow, progress)
+    if not old.verifier:
+        return new
+    cells = _balanced(old.cells, gatherer.cells())
+    tick = partial(progress, "learning to find")
+    finder = train_finder(old.finder, cells, steps_for(cells, 2, 0.6), tick, RATE)
+    return with_verifier_refitted(replace(new, finder=finder), old.verifier, examples, progress)
 
 
 def refit_to(
@@ -54,9 +69,9 @@ def refit_to(
 ) -> EmbeddingDetector:
     """What it remembers stays as it was taught: its own guesses never replace a person's labels."""
     random = np.random.default_rng(0)
-    shift, regions = _aligned(old, regions.selection(len(old.regions), random))
+    shift, regions = _aligned(old, regions.selection(MOST_FRESH, random))
     moved = _shifted(old.regions, _by_class(old.regions, regions, shift))
-    lesson = Samples.joined([old.regions, moved, regions])
+    lesson = _balanced(Samples.joined([old.regions, moved]), regions)
     tick = partial(progress, "refitting")
     describer = train_describer(old.describer, lesson, steps_for(lesson, PASSES, 0.4), tick, RATE)
     judged = lesson[lesson.classes != UNDECIDED]
@@ -70,6 +85,11 @@ def refit_to(
     embedding.partial_fit(inputs, judged.classes, stay=STAY)
     embedding.steps = old.embedding.steps
     return replace(old, describer=describer, embedding=embedding)
+
+
+def _balanced(memory: Samples, fresh: Samples) -> Samples:
+    """The fresh samples come last, and do not outnumber the others by much."""
+    return Samples.joined([*[memory] * max(round(len(fresh) / len(memory)), 1), fresh])
 
 
 def _aligned(old: EmbeddingDetector, fresh: Samples) -> tuple[Floats, Samples]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -38,11 +39,20 @@ def with_verifier(
         warnings.warn(f"With no verifier, there will be more false boxes: {error}", stacklevel=2)
         return detector
     views = Views(examples, detector.classes, detector.longest_side, VIEWS)
-    verifier = Verifier.fitted(encoder, *crops(detector, encoder, views, progress))
+    verifier = Verifier.fitted(encoder, *_crops(detector, encoder, views, progress))
     return replace(detector, verifier=verifier.after(older) if older else verifier)
 
 
-def crops(
+def with_verifier_refitted(
+    detector: EmbeddingDetector, verifier: Verifier, examples: Sequence[Example], progress: Progress
+) -> EmbeddingDetector:
+    some = examples[:: math.ceil(len(examples) / VIEWS)]
+    views = Views(some, detector.classes, detector.longest_side, restage=False)
+    samples = _crops(detector, verifier.encoder, views, progress)
+    return replace(detector, verifier=verifier.refitted(*samples))
+
+
+def _crops(
     detector: EmbeddingDetector, encoder: Encoder, views: Views, progress: Progress
 ) -> tuple[Floats, Flags]:
     """Codes, and which are of objects: about one a class and a view. The rest is hot background."""

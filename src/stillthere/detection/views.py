@@ -1,8 +1,8 @@
 """The pictures that teaching looks at: the examples, and more made from them if they are few.
 
 With few boxes, pictures are zoomed, tilted and mirrored, and objects are pasted on altered
-backgrounds, blurred and partly covered. That fades out between 100 and 4,000 boxes, so that size
-and place can then tell a class. Hues are never changed.
+backgrounds, blurred, shaded and partly covered by drawn hands. That fades out between 100 and
+4,000 boxes, so that size and place can then tell a class. Hues are never changed.
 """
 
 from __future__ import annotations
