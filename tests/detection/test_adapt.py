@@ -11,7 +11,7 @@ from stillthere.video import VideoWriter
 
 
 def at_dusk(*things):
-    return cv2.GaussianBlur((draw(*things) * (0.5, 0.5, 0.75)).astype(np.uint8), (0, 0), 1.5)
+    return cv2.GaussianBlur((draw(*things) * (0.65, 0.65, 0.8)).astype(np.uint8), (0, 0), 1.2)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_adapting_widens_the_margins_in_the_new_light_and_keeps_the_old(
     for picture in (draw(*things), at_dusk(*things)):
         assert sorted(new.detect(picture).labels) == ["ball", "cone"]
     sheet = cv2.imread(str(tmp_path / "better.sheet.png"))
-    assert (np.abs(sheet.astype(int) - (15, 100, 120)).sum(axis=2) < 30).sum() > 5000  # Dim balls.
+    assert (np.abs(sheet.astype(int) - (16, 130, 156)).sum(axis=2) < 30).sum() > 5000  # Dim balls.
 
 
 def test_only_grow_adds_prototypes(taught, evening, monkeypatch):

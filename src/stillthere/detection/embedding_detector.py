@@ -3,7 +3,7 @@
 The finder gives each 8-pixel cell a heat and a box, and the hottest are the candidates. The
 describer refines each twice, and its last hidden layer is the embedding's x. The score is
 objectness times the class's probability. A box within another survives only if its class differs.
-Where there is a verifier, it may then lower a box's score.
+In a detector that has a verifier, like boxes are averaged, and the verifier may lower their score.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from stillthere.core.box_arrays import (
+    Flags,
     areas,
     clipped,
     corrected,
@@ -71,11 +72,11 @@ class EmbeddingDetector(Detector):
         order = np.argsort(-self.embedding.probabilities(scores)[:, :-1].max(axis=1), kind="stable")
         class_ids = np.array(self.embedding.classes_)[scores.argmax(axis=1)]
         kept = order[suppress(_rivals(boxes[order], class_ids[order]))]
-        boxes, scores = boxes[kept], scores[kept]
+        best = scores.max(axis=1)
         if self.verifier:
-            scores = (
-                scores - self._doubts(self.verifier, features, boxes, scores.max(axis=1))[:, None]
-            )
+            boxes = _voted(boxes, class_ids, best >= self.embedding.threshold)
+            scores[kept] -= self._doubts(self.verifier, features, boxes[kept], best[kept])[:, None]
+        boxes, scores = boxes[kept], scores[kept]
         chances = self.embedding.probabilities(scores)[:, :-1].max(axis=1)
         return boxes, chances, class_ids[kept], scores.max(axis=1) >= self.embedding.threshold
 
@@ -160,6 +161,13 @@ class EmbeddingDetector(Detector):
             samples("regions"),
             verifier,
         )
+
+
+def _voted(boxes: Floats, class_ids: Ints, accepted: Flags) -> Floats:
+    """Each box as the mean of those like it. The surest may hold only the part that shows."""
+    votes = (overlaps(boxes, boxes) > SAME_CLASS_RIVAL_IOU) & (class_ids[:, None] == class_ids)
+    votes = (votes & accepted) | np.eye(len(boxes), dtype=bool)
+    return np.einsum("ij,jk->ik", votes / votes.sum(axis=1, keepdims=True), boxes)
 
 
 def _rivals(boxes: Floats, class_ids: Ints) -> np.ndarray:

@@ -20,13 +20,15 @@ GRIDS = ((4, 1.2), (3, 1.0), (1, 1.0))
 """For each map: the points a side at which a box is read, and how far it is grown first."""
 COLOUR_GRID, EDGE_STRIPS, EDGE_BINS = 8, 6, 24
 PLACE_STEPS = 16
+PLACE_WIDTH = 6 * PLACE_STEPS
+"""A box's row ends with this many numbers of its place and size."""
 
 CELL_WIDTH = sum(CHANNELS) + 3
 REGION_WIDTH = (
     sum(channels * points**2 for channels, (points, _) in zip(CHANNELS, GRIDS, strict=True))
     + 3 * COLOUR_GRID**2
     + 2 * EDGE_STRIPS * EDGE_BINS
-    + 6 * PLACE_STEPS
+    + PLACE_WIDTH
 )
 
 

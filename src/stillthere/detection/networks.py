@@ -40,7 +40,7 @@ class Network:
         steps = (rows - self.mean) * (STEPS_A_DEVIATION / self.deviation)
         return np.rint(steps).clip(-127, 127).astype(np.int8)
 
-    def unpack(self, packed: Packed) -> Floats:
+    def unpack(self, packed: Packed | Floats) -> Floats:
         return packed * (self.deviation / STEPS_A_DEVIATION) + self.mean
 
     def __call__(self, rows: Floats) -> list[Floats]:
