@@ -77,7 +77,7 @@ def _way(angle: float) -> Floats:
 def _skin(random: Generator) -> Floats:
     tone = random.triangular(0, 1, len(SKIN_TONES) - 1)
     colour = [np.interp(tone, range(len(SKIN_TONES)), channel) for channel in SKIN_TONES.T]
-    return colour * np.exp(random.normal(0, 0.05, 3) + random.normal(-0.05, 0.1))
+    return np.array(colour) * np.exp(random.normal(0, 0.05, 3) + random.normal(-0.05, 0.1))
 
 
 def _any_colour(random: Generator) -> Floats:

@@ -81,7 +81,8 @@ def _linked(looks: Sequence[Look]) -> list[list[Member]]:
     chains: list[list[Member]] = []
     waiting: list[list[Member]] = []
     for number, (*_, found) in enumerate(looks):
-        is_faint, links = found.scores < WEAK_SCORE, {}
+        is_faint = found.scores < WEAK_SCORE
+        links: dict[int, list[Member]] = {}
         for chosen, least in ((~is_faint, LINK_IOU), (is_faint, FAINT_LINK_IOU)):
             rows = np.flatnonzero(chosen).tolist()
             fit = overlaps(found.boxes[rows], _boxes([chain[-1] for chain in waiting], looks))
