@@ -7,21 +7,23 @@ from stillthere import Box, InputError, ModelError
 from stillthere.simulation.stories import behind_screen
 from stillthere.sources.pixels.sam.engines import TorchEngine, open_engine
 from stillthere.sources.pixels.sam.segmenter import Segmenter
+from stillthere.sources.pixels.sam.shapes import FOLLOW_SIDE, PROMPT_SIDE
 from stillthere.sources.pixels.sam.weights import find_weights
 from stillthere.sources.pixels.source import PixelSource
 
 
-def test_the_int8_graphs_agree_with_the_pytorch_ones_that_gpus_run():
+@pytest.mark.parametrize("side", [FOLLOW_SIDE, PROMPT_SIDE])
+def test_the_int8_graphs_agree_with_the_pytorch_ones_that_gpus_run(side):
     game, weights = behind_screen(), find_weights(None)
     first, second = (image for image, _ in zip(game.images(), range(2), strict=False))
     window = Box(*map(round, game.first_box.grown(3))).clipped(game.size)
     masks = []
     for engine in (open_engine(weights, "cpu"), TorchEngine(weights, "cpu")):
         segmenter = Segmenter(engine)
-        view = segmenter.view(first, window)
+        view = segmenter.view(first, window, side)
         _, (prompted, *_) = segmenter.in_boxes(view, [window, game.first_box])
         memory = segmenter.remember(view, prompted.mask, prompted.pointer)
-        masks.append(segmenter.recall(segmenter.view(second, window), [memory] * 4)[0].mask)
+        masks.append(segmenter.recall(segmenter.view(second, window, side), [memory] * 4)[0].mask)
     assert masks[0].iou(masks[1]) > 0.93
     assert masks[0].box.iou(game.truth[1].box) > 0.8
 

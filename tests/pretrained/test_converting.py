@@ -1,6 +1,5 @@
-"""SAM's graphs: filled without PyTorch, once, and with nothing reported to anyone."""
+"""SAM's graphs: built without PyTorch, once, and with nothing reported to anyone."""
 
-import gzip
 import json
 import os
 import subprocess
@@ -11,16 +10,14 @@ from threading import Barrier
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper
-from safetensors.numpy import save_file
 
-from stillthere.core.errors import MissingExtraError, ModelError
-from stillthere.pretrained.filling import fill
-from stillthere.pretrained.runtime import Session
+from stillthere.core.errors import ModelError
+from stillthere.pretrained import layers
+from stillthere.pretrained.graphs import INPUT
 from stillthere.pretrained.telemetry import SWITCHES
 from stillthere.pretrained.weights import Weights
 from stillthere.sources.pixels.sam import converting
-from stillthere.sources.pixels.sam.weights import find_weights
+from stillthere.sources.pixels.sam.graphs.tokens import order
 
 MATRIX = np.random.default_rng(0).standard_normal((6, 40), np.float32)
 
@@ -39,49 +36,36 @@ def checkpoint(folder, **config):
     return Weights("mine", folder, "abc")
 
 
-def filled_product(folder, matrix, bits=7):
-    shapes = {"x": [3, 40], "net.w": [6, 40], "y": [3, 6]}
-    x, w, y = (helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in shapes.items())
-    nodes = [
-        helper.make_node("Transpose", ["net.w"], ["t"]),
-        helper.make_node("MatMul", ["x", "t"], ["y"]),
-    ]
-    model = helper.make_model(
-        helper.make_graph(nodes, "product", [x, w], [y]),
-        opset_imports=[helper.make_opsetid("", 20)],
-        ir_version=9,
-    )
-    (folder / "blank.gz").write_bytes(gzip.compress(model.SerializeToString()))
-    save_file({"w": matrix}, folder / "w.safetensors")
-    fill(folder / "blank.gz", folder / "w.safetensors", "net.", folder / "full.onnx", bits)
-    return folder / "full.onnx"
+def linear_layer(matrix):
+    net = layers.Layers({"w.weight": matrix, "w.bias": np.arange(6.0)}.get)
+    return net, net.linear(INPUT, "w")
 
 
-@pytest.mark.parametrize(("bits", "most"), [(7, 64), (8, 127)])
-def test_a_filled_graph_has_int8_weights_of_the_range_asked_for(tmp_path, bits, most):
-    tensors = onnx.load(filled_product(tmp_path, MATRIX, bits)).graph.initializer
-    (whole,) = (onnx.numpy_helper.to_array(each) for each in tensors if len(each.dims) == 2)
-    assert whole.dtype == np.int8
+@pytest.mark.parametrize(("bits", "most"), [(7, 63), (8, 127)])
+def test_int8_weights_have_the_range_that_the_processor_can_sum(monkeypatch, bits, most):
+    monkeypatch.setattr(layers, "weight_bits", lambda: bits)
+    net, output = linear_layer(MATRIX)
+    model = onnx.load_from_string(net.serialised({INPUT: (np.float32, 2)}, [output]))
+    tensors = map(onnx.numpy_helper.to_array, model.graph.initializer)
+    (whole,) = (each for each in tensors if each.dtype == np.int8)
     assert np.abs(whole).max(axis=0).tolist() == [most] * 6
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float16])
-def test_a_filled_graph_computes_with_the_files_weights(tmp_path, kind):
+def test_a_layer_computes_with_the_checkpoints_weights(kind):
     matrix = (MATRIX * [[1], [0], [1], [1], [1], [1]]).astype(kind)
-    (product,) = Session(str(filled_product(tmp_path, matrix))).run({"x": MATRIX[:3]})
-    assert product == pytest.approx(MATRIX[:3] @ matrix.T, abs=0.3)
+    net, output = linear_layer(matrix)
+    (product,) = net.compile(2, output)(MATRIX[:3])
+    assert product == pytest.approx(MATRIX[:3] @ matrix.T + np.arange(6), abs=0.3)
 
 
-def test_a_weight_of_another_shape_is_named(tmp_path):
-    with pytest.raises(ValueError, match=r"w has the shape \(5, 40\)"):
-        filled_product(tmp_path, MATRIX[:5])
-
-
-def test_the_shipped_graphs_fit_the_default_model_and_no_other_size():
-    config = find_weights(None).config()
-    assert converting.fits_shipped_graphs(config | {"transformers_version": "9", "dtype": "half"})
-    config["vision_config"]["backbone_config"]["blocks_per_stage"] = [1, 2, 11, 2]
-    assert not converting.fits_shipped_graphs(config)
+@pytest.mark.parametrize(("stride", "window"), [(4, 2), (4, 8), (8, 4), (16, 14), (32, 7)])
+def test_each_window_is_a_run_of_tokens(stride, window):
+    grid = 448 // stride
+    rows, columns = np.divmod(order(448, stride).reshape(-1, window**2), grid)
+    assert not np.ptp(rows // window, axis=1).any()
+    assert not np.ptp(columns // window, axis=1).any()
+    assert sorted(order(448, stride)) == list(range(grid**2))
 
 
 def test_those_who_ask_at_once_share_one_conversion(tmp_path, assets, monkeypatch):
@@ -106,25 +90,6 @@ def test_damaged_weights_leave_no_converted_model(tmp_path, assets):
     assert not [each for each in assets.iterdir() if each.is_dir()]
 
 
-def test_another_size_names_the_extra(tmp_path, assets, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(MissingExtraError, match=r"\[torch\]"):
-        converting.converted(checkpoint(tmp_path, memory_attention_num_layers=6))
-
-
-def test_the_child_that_traces_another_size_has_telemetry_off(tmp_path, assets, monkeypatch):
-    for switch in SWITCHES:
-        monkeypatch.delenv(switch, raising=False)
-    python = tmp_path / "python"
-    python.write_text(
-        '#!/bin/sh\necho "$ORT_DISABLE_TELEMETRY/$HF_HUB_DISABLE_TELEMETRY" >&2\nexit 1'
-    )
-    python.chmod(0o755)
-    monkeypatch.setattr(sys, "executable", str(python))
-    with pytest.raises(ModelError, match=": 1/1"):
-        converting.converted(checkpoint(tmp_path, memory_attention_num_layers=6))
-
-
 @pytest.mark.parametrize(
     ("library", "switch", "call"),
     [
@@ -134,7 +99,7 @@ def test_the_child_that_traces_another_size_has_telemetry_off(tmp_path, assets, 
 )
 def test_telemetry_is_off_before_a_library_loads(tmp_path, library, switch, call):
     (tmp_path / f"{library}.py").write_text(f"import os; raise SystemExit(os.getenv('{switch}'))")
-    code = f"from stillthere.pretrained import filling, runtime, weights; {call}"
+    code = f"from stillthere.pretrained import layers, runtime, weights; {call}"
     env = {key: value for key, value in os.environ.items() if key not in SWITCHES}
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True)
     assert done.stderr.strip() == b"1"

@@ -69,4 +69,4 @@ def test_the_models_follow_the_share_and_give_the_same_digits(monkeypatch):
 
     for alone, shared in zip(outputs(7), outputs(1), strict=True):
         assert np.array_equal(alone, shared)
-    assert opened[-4:] == [1] * 4
+    assert opened[-5:] == [1] * 5

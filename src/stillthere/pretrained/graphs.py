@@ -1,8 +1,8 @@
-"""Small ONNX graphs, put together from arrays. That takes no PyTorch and no time worth caching."""
+"""ONNX graphs, put together from arrays. That takes no PyTorch."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,21 +25,41 @@ class Graph:
 
     def add(self, operation: str, *inputs: str | Floats, **attributes: Any) -> str:
         """Append a node, and give the name of its output."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"node{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operation, names, [output], **attributes))
-        return output
+        return self._append(operation, inputs, 1, attributes)[0]
+
+    def split(self, values: str, sizes: Sequence[int], axis: int = -1) -> list[str]:
+        return self._append(
+            "Split", (values, np.array(sizes, np.int64)), len(sizes), {"axis": axis}
+        )
+
+    def reshaped(self, values: str, *shape: int) -> str:
+        return self.add("Reshape", values, np.array(shape, np.int64))
+
+    def serialised(self, inputs: Mapping[str, tuple[type, int]], outputs: Sequence[str]) -> bytes:
+        """`inputs` gives each one's NumPy type and rank. All outputs are floats."""
+        describe, onnx_type = helper.make_tensor_value_info, helper.np_dtype_to_tensor_dtype
+        starts = [
+            describe(name, onnx_type(np.dtype(kind)), [None] * rank)
+            for name, (kind, rank) in inputs.items()
+        ]
+        ends = [describe(name, TensorProto.FLOAT, None) for name in outputs]
+        graph = helper.make_graph(self._nodes, "stillthere", starts, ends, self._constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
 
     def compile(self, rank: int, *outputs: str, shares_cores: bool = False) -> Run:
-        def described(name: str, shape: list[None] | None = None) -> Any:
-            return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-
-        ends = [described(INPUT, [None] * rank)], list(map(described, outputs))
-        graph = helper.make_graph(self._nodes, "stillthere", *ends, self._constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-        session = Session(model.SerializeToString(), shares_cores=shares_cores)
+        """For a graph with one input, of floats."""
+        model = self.serialised({INPUT: (np.float32, rank)}, outputs)
+        session = Session(model, shares_cores=shares_cores)
         return lambda values: session.run({INPUT: np.ascontiguousarray(values, np.float32)})
+
+    def _append(
+        self, operation: str, inputs: Sequence[str | Floats], count: int, attributes: dict[str, Any]
+    ) -> list[str]:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        outputs = [f"node{len(self._nodes)}.{index}" for index in range(count)]
+        self._nodes.append(helper.make_node(operation, names, outputs, **attributes))
+        return outputs
 
     def _constant(self, values: Floats) -> str:
         name = f"constant{len(self._constants)}"

@@ -39,12 +39,7 @@ class Session:
         return self._session.run(None, feed)
 
 
-def fold_constants(graph: Path, folded: Path) -> None:
-    """Write the graph with all that does not depend on its inputs worked out."""
-    _open(str(graph), 1, is_rare=True, folded=folded)
-
-
-def _open(graph: str | bytes, threads: int, is_rare: bool, folded: Path | None = None) -> Any:
+def _open(graph: str | bytes, threads: int, is_rare: bool) -> Any:
     turn_off_telemetry()
     import onnxruntime as ort
 
@@ -52,15 +47,13 @@ def _open(graph: str | bytes, threads: int, is_rare: bool, folded: Path | None =
     options = ort.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
-    # Spinning threads make a run several times slower when anything else wants a core.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A thread that sleeps between layers wakes too late to help with ones this small. One that
+    # spins on after the run takes a core from the next graph.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "500")
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_cpu_mem_arena = options.enable_mem_pattern = not is_rare
     # An arena would keep the room of weights that have been repacked.
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
-    if folded:
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = str(folded)
-        options.add_session_config_entry("session.disable_prepacking", "1")
     return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 

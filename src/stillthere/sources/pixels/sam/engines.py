@@ -14,10 +14,9 @@ from stillthere.pretrained.runtime import Session, pick_device
 from stillthere.pretrained.weights import Weights
 from stillthere.sources.pixels.sam.converting import converted
 from stillthere.sources.pixels.sam.shapes import (
+    FOLLOW_SIDE,
     GRAPHS,
-    PROMPT_SIDE,
     REFINING_GRAPHS,
-    UNSTEADY_GRAPHS,
 )
 
 
@@ -47,8 +46,8 @@ class OnnxEngine:
         try:
             return Session(
                 str(self._folder / f"{name}-{side}.onnx"),
-                shares_cores=name not in UNSTEADY_GRAPHS,
-                is_rare=side == PROMPT_SIDE,
+                shares_cores=True,
+                is_rare=side != FOLLOW_SIDE,
             )
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(

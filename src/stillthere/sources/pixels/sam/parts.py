@@ -1,4 +1,4 @@
-"""SAM 2.1's parts as PyTorch modules of fixed shapes, so that they can be exported.
+"""SAM 2.1's parts as PyTorch modules, for a GPU.
 
 transformers' own video session keeps every frame and tracks in the whole picture. These take the
 memory as plain inputs, so the caller chooses the crop and what to remember.
@@ -14,10 +14,8 @@ from torch import Tensor, nn
 from transformers import Sam2VideoConfig, Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from stillthere.sources.pixels.sam.shapes import MEMORY_AGES, PROMPT_POINTS
-
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
+from stillthere.pretrained.layers import MEAN, SPREAD
+from stillthere.sources.pixels.sam.shapes import MEMORY_AGES
 
 
 def load_model(folder: Path, side: int) -> Any:
@@ -33,25 +31,11 @@ def load_model(folder: Path, side: int) -> Any:
 
 
 class Part(nn.Module):
-    """A graph over the shared model, with an example of its inputs."""
-
-    ragged_inputs: tuple[int, ...] = ()
-    """The inputs that may have any number of rows."""
-
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.sam: Any = model
         self.side: int = model.image_size
         self.grid = self.side // 16
-
-    def example(self) -> tuple[Tensor, ...]:
-        raise NotImplementedError
-
-    def _blank_features(self) -> tuple[Tensor, ...]:
-        return tuple(
-            torch.zeros(1, channels, self.side // step, self.side // step)
-            for channels, step in ((32, 4), (64, 8), (256, 16))
-        )
 
     def _decode(
         self,
@@ -78,12 +62,9 @@ class Part(nn.Module):
 class Encode(Part):
     """An RGB crop to features at three scales."""
 
-    def example(self) -> tuple[Tensor, ...]:
-        return (torch.zeros(self.side, self.side, 3, dtype=torch.uint8),)
-
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        pixels = image.to(self.sam.dtype) / 255
-        pixels = (pixels - pixels.new_tensor(IMAGENET_MEAN)) / pixels.new_tensor(IMAGENET_STD)
+        pixels = image.to(self.sam.dtype)
+        pixels = (pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(SPREAD)
         encoded = self.sam.vision_encoder(pixels.permute(2, 0, 1)[None], return_dict=True)
         fine, middle, coarse = encoded.fpn_hidden_states
         return self.sam.mask_decoder.conv_s0(fine), self.sam.mask_decoder.conv_s1(middle), coarse
@@ -91,10 +72,6 @@ class Encode(Part):
 
 class Segment(Part):
     """Masks for points and box corners."""
-
-    def example(self) -> tuple[Tensor, ...]:
-        labels = torch.ones(PROMPT_POINTS, dtype=torch.int32)
-        return (*self._blank_features(), torch.zeros(PROMPT_POINTS, 2), labels)
 
     def forward(
         self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
@@ -106,13 +83,10 @@ class Segment(Part):
 class Click(Segment):
     """For any number of points: the mask that SAM gives for a clear prompt, and the usual three."""
 
-    ragged_inputs = (3, 4)
-
     def forward(
         self, fine: Tensor, middle: Tensor, coarse: Tensor, points: Tensor, labels: Tensor
     ) -> tuple[Tensor, ...]:
         coarse = coarse + self.sam.no_memory_embedding.view(1, -1, 1, 1)
-        # ONNX Runtime merges what the two calls share, which is nearly all.
         *one, presence = self._decode(fine, middle, coarse, points, labels, is_ambiguous=False)
         *three, _ = self._decode(fine, middle, coarse, points, labels)
         return (*map(torch.cat, zip(one, three, strict=True)), presence)
@@ -120,9 +94,6 @@ class Click(Segment):
 
 class Remember(Part):
     """A view and the object's mask in it, as a memory."""
-
-    def example(self) -> tuple[Tensor, ...]:
-        return self._blank_features()[2], torch.zeros(self.side, self.side)
 
     def forward(self, coarse: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         config = self.sam.config
@@ -147,7 +118,6 @@ class Recall(Part):
 
         oldest = model.config.max_object_pointers_in_encoder - 1
         ages = torch.tensor([age or oldest for age in MEMORY_AGES]) / oldest
-        # A traced graph keeps its buffers, so none may depend on the weights.
         self.register_buffer("feature_places", places(model.vision_encoder.neck.position_encoding))
         self.register_buffer("view_places", places(model.memory_encoder.position_encoding))
         self.register_buffer("pointer_ages", get_1d_sine_pe(ages, dim=model.hidden_dim))
@@ -161,11 +131,6 @@ class Recall(Part):
         pointers = sam.temporal_positional_encoding_projection_layer(self.pointer_ages)
         tokens = pointers.repeat(1, sam.hidden_dim // sam.mem_dim).reshape(-1, 1, sam.mem_dim)
         return torch.cat([*views, tokens])
-
-    def example(self) -> tuple[Tensor, ...]:
-        count = len(MEMORY_AGES)
-        memories = torch.zeros(count, self.grid**2, self.sam.mem_dim)
-        return (*self._blank_features(), memories, torch.zeros(count, self.sam.hidden_dim))
 
     def forward(
         self, fine: Tensor, middle: Tensor, coarse: Tensor, memories: Tensor, pointers: Tensor

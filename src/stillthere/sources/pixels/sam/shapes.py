@@ -1,18 +1,12 @@
 """The fixed shapes of the graphs."""
 
-GRAPH_VERSION = 3
+GRAPH_VERSION = 5
 """Part of the cache key: raise it whenever a graph changes."""
-
-WEIGHT_PREFIX = "sam."
-"""A part holds the model under this name, which so begins the name of each weight in its graph."""
 
 MEMORY_AGES = (0, 4, 2, 1)
 """The age in frames that the model is told for each remembered view. 0 is the prompted one."""
 
 POINTER_SIZE = 256
-
-PROMPT_POINTS = 2
-"""A box's two corners, or a point and a padding point."""
 
 FOLLOW_SIDE = 224
 """Crops are resized to this. At 224 the encoder's 14-token windows need no padding."""
@@ -27,11 +21,3 @@ GRAPHS = {
 
 REFINING_GRAPHS = (("remember", PROMPT_SIDE), ("recall", PROMPT_SIDE))
 """Tracking never runs them, so they are not loaded until they are needed."""
-
-UNSTEADY_GRAPHS = ("recall",)
-"""Their last digits depend on the number of threads."""
-
-
-def blank_name(graph: str, side: int) -> str:
-    """The file of a graph without its weights."""
-    return f"{graph}-{side}.onnx.gz"

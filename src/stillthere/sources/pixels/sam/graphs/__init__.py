@@ -1,0 +1,1 @@
+"""SAM 2.1 as int8 ONNX graphs, built straight from its weights."""
