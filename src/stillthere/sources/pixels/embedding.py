@@ -18,6 +18,7 @@ from stillthere.sources.pixels.masks import Mask, Pixels, crop
 MODEL = "facebook/dinov2-small"
 GRID = 7
 CONTEXT = 1.15
+KEPT_CROPS = 16
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Embedder:
                 f"cannot load the model in {weights.folder}: {error}\n"
                 "If its files are damaged, delete them and fetch them again."
             ) from error
+        # A thing that was judged in a survey is shown again when it is taken up.
+        self._tokens = lru_cache(KEPT_CROPS)(self._embedded)
 
     def crop(self, image: Pixels, mask: Mask, context: float = CONTEXT) -> Crop:
         box, size = mask.box, (self._model.side,) * 2
@@ -51,10 +54,13 @@ class Embedder:
         return Crop(crop(image, window, size), (255 * mask.within(window, size)).astype(np.uint8))
 
     def patches(self, view: Crop) -> Patches:
-        tokens = self._model(view.pixels)[1:]
-        tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
+        tokens = self._tokens(view.pixels.tobytes())
         shares = cv2.resize(view.inside, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel()
         return Patches(tokens[shares >= 0.6 * shares.max()], tokens[shares < 0.05 * shares.max()])
+
+    def _embedded(self, pixels: bytes) -> Pixels:
+        tokens = self._model(np.frombuffer(pixels, np.uint8).reshape(self._model.side, -1, 3))[1:]
+        return tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
 
 
 def find_embedder_weights(segmenter: str | Path | None) -> Weights:

@@ -23,6 +23,8 @@ class Match(NamedTuple):
     """How much nearer its patches are to the object's than to everything else's."""
     anchored_margin: float
     """The same from its trusted views alone, which a creeping mask cannot spoil."""
+    foreign: float
+    """How far the margin is below any that a blurred or half-hidden view of the object has."""
     cosine: float
     """To its own patches. A thing that is like nothing known has a margin of zero too."""
     recognition: float

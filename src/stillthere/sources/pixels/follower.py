@@ -10,12 +10,14 @@ from stillthere.core.boxes import Box
 from stillthere.core.polygons import Point
 from stillthere.core.sightings import Sighting
 from stillthere.sources.pixels import colours
+from stillthere.sources.pixels.drift import CHECK_EVERY_S, undrifted
 from stillthere.sources.pixels.evidence import chance
 from stillthere.sources.pixels.extent import WHOLE_SHARE, Extent
+from stillthere.sources.pixels.flow import PATCH, changed_share, shift_of
 from stillthere.sources.pixels.glance import Glance, Template
 from stillthere.sources.pixels.identity import Identity
 from stillthere.sources.pixels.keyframes import Keyframes
-from stillthere.sources.pixels.masks import Mask, Pixels
+from stillthere.sources.pixels.masks import Mask, Pixels, crop
 from stillthere.sources.pixels.matching import (
     STRANGER_ODDS,
     SURE_ODDS,
@@ -32,6 +34,10 @@ from stillthere.sources.pixels.shots import Light
 
 GLANCE_TRUST = ((0.02, 1.0), (0.08, 0.3), (0.3, 0.09))
 """With at most this share of the object changed, a glance stands for this many seconds."""
+
+FLOW_S, FLOW_CHANGE = 0.03, 0.25
+"""Flow stands for this long, while no more than this share changes from frame to frame."""
+CLEAR_SHARE = 0.9
 MINOR_PATIENCE = 3.0
 SETTLED_S = 0.5
 SWAPS_A_SECOND = 0.5
@@ -73,6 +79,8 @@ class Follower:
     is_minor: bool = False
     """It is followed only to keep it apart from a target, so it gets fewer looks."""
     rested_s: float = 0.0
+    checked_s: float = 0.0
+    """When its mask was last checked for drift."""
 
     @classmethod
     def start(cls, moment: Moment, proposal: Proposal) -> Follower:
@@ -129,14 +137,17 @@ class Follower:
             else [whole]
         )
 
-    def step(self, moment: Moment, rivals: Sequence[Rival] = ()) -> None:
+    def step(self, moment: Moment, last_image: Pixels, rivals: Sequence[Rival] = ()) -> None:
         """Find it on this frame."""
         if self.rested_s > SETTLED_S:
             rivals = [Rival(rival.mask) for rival in rivals]
         near = [r for r in rivals if r.box.shared_area(self.box.padded(0.5 * span(self.box)))]
         patience = MINOR_PATIENCE if self.is_minor and not near else 1.0
         may_glance = self.mask and (self.is_minor or not moment.thorough)
-        if not (may_glance and self._glance(moment, near, patience)):
+        if not may_glance or not (
+            self._glance(moment, near, patience)
+            or (not near and self._flow(moment, last_image, patience))
+        ):
             self._segment(moment, rivals)
         is_still = math.hypot(self.extent.vx, self.extent.vy) < 0.5 * span(self.box)
         rests = self.mask and is_still and self.extent.visibility > WHOLE_SHARE
@@ -175,12 +186,25 @@ class Follower:
         if best is None:
             self.mask = None
             return
+        if not (self.is_minor or best.proposal.is_shared) and self.prior is None:
+            best = self._checked(moment, best, rivals)
         if best.proposal.is_shared:
             self.lineage *= math.exp(-SWAPS_A_SECOND * (moment.clock_s - self.segmented_s))
             self.extent.turn_to(best.mask.box)
         else:
             self.extent.measure(moment, best.mask, self.shape, self.surroundings)
         self._learn(moment, best)
+
+    def _checked(self, moment: Moment, found: Judged, rivals: Sequence[Rival]) -> Judged:
+        if moment.clock_s - self.checked_s < CHECK_EVERY_S:
+            return found
+        self.checked_s, better = moment.clock_s, undrifted(self, moment, found, rivals)
+        if better is None:
+            return found
+        self.memory.views, self.identity.recent = self.memory.first_only(), []
+        if better.mask.area > self.extent.area:
+            self.extent = Extent.of(better.mask)
+        return better
 
     def _best_near(self, moment: Moment, place: Box, rivals: Sequence[Rival]) -> Judged | None:
         view, proposals = masks_near(self, moment, place, rivals)
@@ -228,6 +252,28 @@ class Follower:
             return False
         self.extent.move_to(box)
         self.mask = self.template.mask.moved(found.dx, found.dy)
+        return True
+
+    def _flow(self, moment: Moment, last_image: Pixels, patience: float) -> bool:
+        """Carry a sure mask over the few frames between looks, though its shape is changing."""
+        mask, start = self.mask, self.template_box
+        # How a target goes out of sight says what has it, so there every frame counts.
+        is_clear = self.extent.visibility > (0.5 if self.is_minor else CLEAR_SHARE)
+        is_sure = is_clear and self.prior is None and self.odds >= SURE_ODDS
+        if not (mask and is_sure) or moment.clock_s - self.segmented_s > patience * FLOW_S:
+            return False
+        x, y = mask.x - self.template.mask.x, mask.y - self.template.mask.y
+        guess = self.box.center_x - start.center_x - x, self.box.center_y - start.center_y - y
+        shift = shift_of(last_image, moment.image, mask, guess)
+        if shift is None:
+            return False
+        x, y = x + shift[0], y + shift[1]
+        moved = self.template.mask.moved(x, y)
+        before, after = crop(last_image, mask.box, PATCH), crop(moment.image, moved.box, PATCH)
+        if changed_share(before, after, mask) > FLOW_CHANGE:
+            return False
+        self.extent.move_to(start.moved(x, y))
+        self.mask = moved
         return True
 
     def _trust_s(self, found: Glance) -> float:

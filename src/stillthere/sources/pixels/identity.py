@@ -98,6 +98,11 @@ class Identity:
             view, patches, cosines, cosines - foreign, anchored_margin, colour, signature
         )
 
+    def fidelity(self, likeness: Likeness) -> float:
+        """How well a view and the one that was pointed at account for each other's patches."""
+        own, shown = self.anchors[-1].patches, likeness.patches.inside
+        return float(nearest(own, shown).mean() + nearest(shown, own).mean()) / 2
+
     def trimmed(self, image: Pixels, mask: Mask) -> Mask:
         """The mask, less any large part in a neighbour's colours that the object never had.
 

@@ -33,6 +33,12 @@ class Keyframe:
             picture.shrunk(shrink), moment.clock_s, box.scaled(shrink, shrink), moment.picture
         )
 
+    def where_now(self) -> Box:
+        """The object's place in the scene, in the present picture."""
+        height, width = self.image.shape[:2]
+        box = self.own_box.scaled(self.frame.width / width, self.frame.height / height)
+        return box.moved(self.frame.x1, self.frame.y1)
+
     def shows_as_other(self, moment: Moment, mask: Mask) -> bool:
         height, width = self.image.shape[:2]
         then = mask.box.moved(-self.frame.x1, -self.frame.y1)

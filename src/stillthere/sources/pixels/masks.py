@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,16 +53,29 @@ class Mask:
     def fitted(self, box: Box) -> Mask:
         """The same shape, stretched over another box."""
         size = max(round(box.width), 1), max(round(box.height), 1)
-        pixels = cv2.resize(
-            self.pixels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT
-        )
-        # A thin shape can slip between the samples.
-        return Mask(round(box.x1), round(box.y1), pixels.astype(bool) | (not pixels.any()))
+        if size not in self._stretched:
+            pixels = cv2.resize(self._bytes, size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+            self._stretched.clear()
+            # A thin shape can slip between the samples.
+            self._stretched[size] = pixels if pixels.any() else ~pixels
+        return Mask(round(box.x1), round(box.y1), self._stretched[size])
+
+    @cached_property
+    def _stretched(self) -> dict[tuple[int, int], Pixels]:
+        """The last answer of `fitted`, which is asked the same many times a frame."""
+        return {}
+
+    @property
+    def _bytes(self) -> Pixels:
+        return self.pixels.view(np.uint8)
+
+    def _contours(self) -> Sequence[Pixels]:
+        return cv2.findContours(self._bytes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
 
     def within(self, window: Box, size: tuple[int, int] | None = None) -> Pixels:
         """The share of each pixel of a crop that the mask covers, from 0 to 1."""
         local = window.moved(-self.x, -self.y)
-        return crop(self.pixels * np.uint8(255), local, size, cv2.BORDER_CONSTANT) / np.float32(255)
+        return crop(self._bytes * np.uint8(255), local, size, cv2.BORDER_CONSTANT) / np.float32(255)
 
     def shared_area(self, other: Mask) -> int:
         x1, y1 = max(self.x, other.x), max(self.y, other.y)
@@ -81,18 +95,22 @@ class Mask:
 
     def solidity(self) -> float:
         """The share of its convex hull that it fills."""
-        points = cv2.findNonZero(self.pixels.astype(np.uint8))
-        return min(self.area / max(cv2.contourArea(cv2.convexHull(points)), 1), 1.0)
+        hull = cv2.convexHull(np.vstack(self._contours()))
+        return min(self.area / max(cv2.contourArea(hull), 1), 1.0)
 
     def islands(self) -> list[Mask]:
-        count, labels = cv2.connectedComponents(self.pixels.astype(np.uint8))
+        count, labels = cv2.connectedComponents(self._bytes)
         parts = (Mask.tight(labels == label, self.x, self.y) for label in range(1, count))
         return [part for part in parts if part]
 
     def joined(self, other: Mask) -> Mask:
         x1, y1 = min(self.x, other.x), min(self.y, other.y)
-        window = Box(x1, y1, max(self.box.x2, other.box.x2), max(self.box.y2, other.box.y2))
-        return Mask(x1, y1, self.within(window) + other.within(window) > 0)
+        x2, y2 = int(max(self.box.x2, other.box.x2)), int(max(self.box.y2, other.box.y2))
+        pixels = np.zeros((y2 - y1, x2 - x1), bool)
+        for part in (self, other):
+            height, width = part.pixels.shape
+            pixels[part.y - y1 :, part.x - x1 :][:height, :width] |= part.pixels
+        return Mask(x1, y1, pixels)
 
     def body_nearest(self, place: Mask) -> Mask:
         """The island that best covers the place, with those that make one compact thing with it."""
@@ -109,9 +127,7 @@ class Mask:
 
     def outline(self) -> Polygon:
         """The corners of the largest island, to within a few per cent of its size."""
-        lines, _ = cv2.findContours(
-            self.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )
+        lines = self._contours()
         corners: Pixels = np.zeros((0, 1, 2))
         if lines:
             line = max(lines, key=cv2.contourArea)

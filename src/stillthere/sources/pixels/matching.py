@@ -15,7 +15,7 @@ from stillthere.sources.pixels.moment import Moment
 from stillthere.sources.pixels.sam.segmenter import Proposal, View
 
 FAINTEST_SHARE = 0.06
-WIDEST_MARGIN = 0.3
+LEAST_MARGIN, WIDEST_MARGIN = -0.15, 0.3
 CHANCE_COSINE = 0.62
 USUAL_PRESENCE = 2.5
 STRANGER_ODDS = -1.0
@@ -60,6 +60,7 @@ def judge(
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
+        foreign=max(LEAST_MARGIN - likeness.margin, 0.0),
         cosine=min(cosine, CHANCE_COSINE),
         recognition=max(recognition, -0.1) * (1 - continuity),
         colour=likeness.colour,

@@ -24,6 +24,9 @@ class MemoryBank:
         first = moment.segmenter.remember(view, proposal.mask, proposal.pointer)
         return cls([first] * 4, moment.clock_s, moment.clock_s - STEP_S)
 
+    def first_only(self) -> list[Memory]:
+        return self.views[:1] * len(self.views)
+
     def add(self, moment: Moment, view: View, proposal: Proposal, is_whole: bool) -> None:
         if not moment.thorough or moment.clock_s - self.remembered_s >= STEP_S:
             newest = moment.segmenter.remember(view, proposal.mask, proposal.pointer)

@@ -13,6 +13,7 @@ from stillthere.sources.pixels.lookalikes.group import Group, NameMask
 from stillthere.sources.pixels.masks import Mask, Pixels
 from stillthere.sources.pixels.moment import Moment, edges_touched
 from stillthere.sources.pixels.occluder import Occluder
+from stillthere.sources.pixels.search import Tip
 from stillthere.sources.pixels.survey import Candidate, are_one
 
 MOST_THINGS = 6
@@ -52,6 +53,15 @@ class Occluders:
 
     def is_agent(self, object_id: int) -> bool:
         return object_id in self.things and self.things[object_id].agency > 0.5
+
+    def tips(self, moment: Moment) -> list[Tip]:
+        """The things that SAM has just outlined. A survey comes after the search, a frame ago."""
+        last_s = moment.clock_s - 1.5 * moment.step_s
+        return [
+            Tip(thing.mask, thing.born_s > last_s)
+            for thing in self.things.values()
+            if thing.mask and (thing.born_s > last_s or thing.segmented_s == moment.clock_s)
+        ]
 
     def sightings(self) -> list[Sighting]:
         seen = [thing.sighting(i) for i, thing in self.things.items() if thing.mask]

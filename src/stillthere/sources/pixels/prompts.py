@@ -22,6 +22,7 @@ CLOSEST_ZOOM_PX = 48
 ZOOM_SIDES = 3
 """No closer look is taken than this many sides of an object that is already found."""
 SAME_BOX_IOU = 0.85
+LOOSE_STABILITY = 0.6
 MOST_CHOICES = 4
 LEAST_MERIT = 1.0
 """For a mask to be worth offering beside the preferred one."""
@@ -74,7 +75,11 @@ class Selector:
             raise InputError(
                 "no object can be made out in the box.\nDraw it closely around one object."
             )
-        proposals.sort(key=lambda proposal: -(proposal.quality + proposal.mask.box.iou(box)))
+        if not clicks and max(each.stability for each in proposals) < LOOSE_STABILITY:
+            # SAM fills a loose box with a haze, but a point in its middle still finds the object.
+            pointed = segmenter.at_point(view, *box.center)
+            proposals += [p for p in pointed if p.mask.box.share_within(box.grown(1.1)) > 0.9]
+        proposals.sort(key=lambda proposal: -_fit(proposal, box))
         # A person's box outranks a mask that has little to do with it.
         if not clicks and proposals[0].mask.box.iou(box) <= 0.3:
             proposals.insert(0, replace(proposals[0], mask=Mask.filling(box)))
@@ -100,6 +105,11 @@ class Selector:
                 closest = max(closest, ZOOM_SIDES * max(found.mask.pixels.shape))
             side /= 2
         return ranked(heeded, moment.picture)
+
+
+def _fit(proposal: Proposal, box: Box) -> float:
+    """Specks that happen to span the box fit it well, but are not stable."""
+    return proposal.quality + proposal.mask.box.iou(box) + 0.5 * proposal.stability
 
 
 def _heeding(zooms: list[Zoom], clicks: Sequence[Click]) -> list[Zoom]:

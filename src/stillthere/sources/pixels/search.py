@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from stillthere.core.boxes import Box
 from stillthere.sources.pixels.colour_cues import ColourCues
@@ -27,6 +28,15 @@ LOOKS_A_SECOND, SAVED_LOOKS = 5.0, 5.0
 """Looks that find nothing are rationed, but a few can be saved up for a reveal."""
 MOST_SPOTS = 6
 REST_S = 0.15
+TIP_COLOUR, AGREED_QUALITY = 0.6, 0.85
+
+
+class Tip(NamedTuple):
+    """A thing that was just outlined as a cover, and that may be the object itself."""
+
+    mask: Mask
+    is_on_its_way: bool
+    """It was first seen where the object was believed to have been."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class Search:
     """When the last find went on trial."""
     pace: float = 0.0
     """How fast it moved when it vanished, in its own spans a second."""
+    framed_at: Box | None = None
+    """Where in the picture it vanished. A camera that was following it may go on doing so."""
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
@@ -72,12 +84,13 @@ class Search:
         cues = ColourCues.begin(follower, last_image, last_box)
         keyframe = Keyframe.of(moment, Pyramid(last_image), follower.box)
         pace = math.hypot(follower.extent.vx, follower.extent.vy) / span(follower.box)
-        return cls(cues, moment.clock_s, moment.clock_s, follower.shape.box, keyframe, pace=pace)
+        now_s, box = moment.clock_s, follower.shape.box
+        return cls(cues, now_s, now_s, box, keyframe, pace=pace, framed_at=follower.box)
 
     def after_cut(self, moment: Moment) -> None:
         self.cues.forget_places()
         self.began_s, self.last_box, self.ration = moment.clock_s, None, SAVED_LOOKS
-        self.visited, self.rests = Visited(), []
+        self.visited, self.rests, self.framed_at = Visited(), [], None
 
     def relight(self, moment: Moment, follower: Follower) -> None:
         self.cues = ColourCues.begin(follower, moment.image, follower.box)
@@ -90,6 +103,7 @@ class Search:
         covers: Sequence[Mask],
         others: Sequence[Mask],
         is_lost: bool,
+        tips: Sequence[Tip] = (),
     ) -> Find | None:
         """`place` is where it is believed to be, and `others` are its look-alikes in view."""
         self.last_box = self.last_box and moment.camera.move_box(self.last_box)
@@ -104,9 +118,11 @@ class Search:
         near = [*close, *(cover.box.padded(reach) for cover in covers)]
         self._note_rest(moment, place)
         spot = self.cues.best(moment, follower, near, known)
-        if self.ration < 1 and not moment.thorough:
+        if tip := next((t for t in tips if self._is_worth_following(moment, follower, t)), None):
+            spot, close = tip.mask.box, close + [tip.mask.box] * tip.is_on_its_way
+        elif self.ration < 1 and not moment.thorough:
             return None
-        if vacated := self._vacated(place, covers):
+        elif vacated := self._vacated(place, covers):
             spot = spot if spot and self.cues.are_telling else vacated
         elif self._routine_look_is_due(moment) and not (spot and self.cues.are_telling):
             spot = self._routine_spot(moment, follower, place, known) or spot
@@ -120,6 +136,8 @@ class Search:
         view, proposal = self._outlined(moment, follower, spot, others)
         if proposal is None:
             return None
+        if tip and proposal.mask.iou(tip.mask) > 0.7:  # Two ways of asking gave one outline.
+            proposal = replace(proposal, quality=max(proposal.quality, AGREED_QUALITY))
         seen = proposal.mask.box
         surroundings = Mask.filling(seen.padded(TOUCHING_SPANS * reach))
         touched = [cover for cover in covers if cover.shared_area(surroundings)]
@@ -143,6 +161,13 @@ class Search:
             )
         )
         return Find(found, prior, towards.center, is_another)
+
+    def _is_worth_following(self, moment: Moment, follower: Follower, tip: Tip) -> bool:
+        if not 0.4 < tip.mask.area / follower.extent.area < 2.5:
+            return False
+        likeness = follower.identity.compare(moment.embedder, moment.image, tip.mask)
+        is_alike = likeness.anchored_margin > 0 and likeness.colour > TIP_COLOUR
+        return is_alike and (tip.is_on_its_way or self.visited.is_news(moment, tip.mask.box))
 
     def _outlined(
         self, moment: Moment, follower: Follower, spot: Box, others: Sequence[Mask]
@@ -191,6 +216,10 @@ class Search:
         expected = [place or self.last_box or follower.box]
         if self.routine_looks % 3 == 1 and self.visited.is_news(moment, expected[0]):
             return expected[0]
+        framed = self.framed_at if self.routine_looks % 3 == 2 else None
+        has_panned = framed and not framed.shared_area(self.last_keyframe.where_now())
+        if framed and has_panned and self.visited.is_news(moment, framed):
+            return framed
         alike = resembling_places(moment, follower, moment.picture, known, MOST_SPOTS)
         return next(
             (spot for spot in (*alike, *expected) if self.visited.is_news(moment, spot)), None

@@ -51,9 +51,10 @@ class ShotWatch:
         if is_jump and _shared_structure(before, now) < SAME_SHOT_SHARE:
             return True, None
         self.usual_change = max(change, 0.8 * usual) if not is_jump else (change + usual) / 3
-        was_grey, is_grey = (_chroma(each) < GREY_CHROMA for each in (before, now))
+        chromas = _chroma(before), _chroma(now)
+        was_grey, is_grey = (chroma < GREY_CHROMA for chroma in chromas)
         gain = float(np.median((_grey(now) + 1) / (_grey(before) + 1)))
-        switched = was_grey != is_grey and abs(_chroma(now) - _chroma(before)) > GREY_CHROMA
+        switched = was_grey != is_grey and abs(chromas[1] - chromas[0]) > GREY_CHROMA
         if switched or not 1 / RELIT_GAIN < gain < RELIT_GAIN:
             return False, Light(gain, is_grey)
         return False, None
@@ -65,7 +66,8 @@ def _grey(image: Pixels) -> Pixels:
 
 def _chroma(image: Pixels) -> float:
     """How much the hue varies, so that a tinted night picture counts as grey."""
-    return float(np.std(np.diff(image.astype(np.float32), axis=2), axis=(0, 1)).mean())
+    hues = cv2.transform(image.astype(np.float32), np.float32([[-1, 1, 0], [0, -1, 1]]))
+    return float(cv2.meanStdDev(hues)[1].mean())
 
 
 def _shared_structure(before: Pixels, after: Pixels) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -77,32 +78,58 @@ def survey(moment: Moment, places: Sequence[Mask], scenery: Scenery) -> list[Can
 def _things_in(
     moment: Moment, window: Box, places: Sequence[Mask], scenery: Scenery
 ) -> list[Candidate]:
-    view = moment.segmenter.view(moment.image, window, PROMPT_SIDE)
-    pointed = _pointed(moment, view, places)
-    # Asked by its box, the model is sure of a real object and unsure of a chance patch.
-    answers = moment.segmenter.in_boxes(view, [first.mask.box for first in pointed])
-    candidates: list[Candidate] = []
-    for first, answer in zip(pointed, answers, strict=True):
-        again = (p for p in answer if p.mask.box.iou(first.mask.box) > 0.6)
-        proposal = max([first, *again], key=lambda proposal: proposal.quality)
-        quality = 0.75 * proposal.quality + 0.25 * first.quality
-        # Several things can happen to share a box.
-        body = proposal.mask.body_nearest(places[0])
-        is_repeat = any(one.mask.iou(body) > 0.9 for one in candidates)
-        if quality > 0.5 and not is_repeat and _reach(body, places) > 0.2:
-            proposal = replace(proposal, mask=body, quality=quality)
-            candidates.append(_candidate(moment, window, proposal, places, scenery))
+    outlined = _outlined(moment, window, places)
+    # Each waits in line at the most merit that it could have, and is judged only when it is first.
+    line: list[tuple[float, int, Candidate | None]] = [
+        (-_merit(proposal, places, 1.0), index, None) for index, proposal in enumerate(outlined)
+    ]
+    heapq.heapify(line)
     chosen: list[Candidate] = []
-    for one in sorted(candidates, key=lambda candidate: -candidate.merit):
+    while line and len(chosen) < MOST_THINGS:
+        _, index, one = heapq.heappop(line)
+        mask = outlined[index].mask
+        if chosen and mask.area <= 1.2 * places[0].area:
+            continue
+        if any(_are_plainly_one(c.mask, c.agency, mask) for c in chosen):
+            continue
+        if one is None:
+            one = _candidate(moment, window, outlined[index], places, scenery)
+            heapq.heappush(line, (-one.merit, index, one))
+            continue
         # A poor outline is better than none, if something has come over the place.
         is_last_resort = (
             one.hides > 0.5 and one.arrived > 0.4 and all(c.hides < 0.5 for c in chosen)
         )
-        is_large = one.mask.area > 1.2 * places[0].area or not chosen
-        is_wanted = one.objectness > (0.05 if is_last_resort else LEAST_OBJECTNESS) and is_large
+        is_wanted = one.objectness > (0.05 if is_last_resort else LEAST_OBJECTNESS)
         if is_wanted and not any(are_one(moment, c.mask, c.agency, one) for c in chosen):
             chosen.append(one)
-    return chosen[:MOST_THINGS]
+    return chosen
+
+
+def _outlined(moment: Moment, window: Box, places: Sequence[Mask]) -> list[Proposal]:
+    view = moment.segmenter.view(moment.image, window, PROMPT_SIDE)
+    pointed = _pointed(moment, view, places)
+    # Asked by its box, the model is sure of a real object and unsure of a chance patch.
+    answers = moment.segmenter.in_boxes(view, [first.mask.box for first in pointed])
+    found: list[Proposal] = []
+    for first, answer in zip(pointed, answers, strict=True):
+        again = (p for p in answer if p.mask.box.iou(first.mask.box) > 0.6)
+        proposal = max([first, *again], key=lambda proposal: proposal.quality)
+        quality = 0.75 * proposal.quality + 0.25 * first.quality
+        if quality <= 0.5:
+            continue
+        # Several things can happen to share a box.
+        body = proposal.mask.body_nearest(places[0])
+        if _reach(body, places) > 0.2 and all(one.mask.iou(body) <= 0.9 for one in found):
+            found.append(replace(proposal, mask=body, quality=quality))
+    return found
+
+
+def _are_plainly_one(mask: Mask, agency: float, other: Mask) -> bool:
+    """As `are_one` would say, whatever the other turns out to be."""
+    if other.area < mask.area:
+        return other.share_within(mask) > 0.5 and (agency <= 0.5 or other.iou(mask) > 0.6)
+    return mask.share_within(other) > 0.5 and (agency >= 0.2 or other.iou(mask) > 0.6)
 
 
 def are_one(moment: Moment, mask: Mask, agency: float, other: Candidate) -> bool:
@@ -168,14 +195,19 @@ def _candidate(
         max(edges - 2, 0),
     )
     objectness = chance(log_odds(evidence))
-    # Larger is better up to a point: a cup beats its stripe, but gains nothing from a hand on it.
+    smallness = min(max(2.3 - math.log2(mask.area / places[0].area), 0.0), 1.0)
+    odds = agent_odds(moment, mask, patches, arrived, smallness)
+    merit = _merit(proposal, places, objectness)
+    return Candidate(proposal, hides, arrived, smallness, odds, objectness, merit)
+
+
+def _merit(proposal: Proposal, places: Sequence[Mask], objectness: float) -> float:
+    """Larger is better up to a point: a cup beats its stripe, but gains nothing from a hand."""
+    mask = proposal.mask
     compact = min(max((mask.solidity() - 0.75) / 0.15, 0), 1)
     doublings = min(math.log2(mask.area / places[0].area), 2.5)
     size = 0.08 * doublings * (0.5 + 0.5 * compact) if doublings > 0 else 0.15 * doublings
-    merit = proposal.quality + 0.5 * hides + size + 0.05 * compact + 0.4 * objectness
-    smallness = min(max(2.3 - math.log2(mask.area / places[0].area), 0.0), 1.0)
-    odds = agent_odds(moment, mask, patches, arrived, smallness)
-    return Candidate(proposal, hides, arrived, smallness, odds, objectness, merit)
+    return proposal.quality + 0.5 * _hides(mask, places) + size + 0.05 * compact + 0.4 * objectness
 
 
 def agent_odds(

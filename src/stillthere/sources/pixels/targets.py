@@ -19,7 +19,7 @@ from stillthere.sources.pixels.masks import Mask, Pixels
 from stillthere.sources.pixels.moment import Moment, span
 from stillthere.sources.pixels.partition import Rival
 from stillthere.sources.pixels.sam.segmenter import Proposal
-from stillthere.sources.pixels.search import NEAR_ODDS, Find, Search
+from stillthere.sources.pixels.search import NEAR_ODDS, Find, Search, Tip
 from stillthere.sources.pixels.twins import (
     LIKENESS_WEIGHT,
     NEAR_SPANS,
@@ -86,7 +86,7 @@ class Targets:
             follower.has_twins = self.followers[twin].has_twins = True
         if follower.mask:
             follower.identity.recent, follower.mask = [], None
-            follower.memory.views = follower.memory.views[:1] * len(follower.memory.views)
+            follower.memory.views = follower.memory.first_only()
         if place:
             follower.extent = Extent.of(follower.shape.fitted(place))
         self.searches[target] = Search.begin(moment, follower, last_image, follower.box)
@@ -116,7 +116,7 @@ class Targets:
             moment.neighbours.extend(self.followers[i].box for i in active)
         for object_id in active:
             rivals = [expected[i] for i in self._look_alikes(object_id) if i in expected]
-            self.followers[object_id].step(moment, rivals)
+            self.followers[object_id].step(moment, last_image, rivals)
         self._keep_apart(moment)
         for object_id, follower in self.followers.items():
             if follower.mask:
@@ -129,7 +129,9 @@ class Targets:
             hidden = self.followers[object_id]
             trial.identity, trial.keyframes = hidden.identity, hidden.keyframes
             trial.extent.predict(moment)
-            trial.step(moment, [Rival(mask) for mask in self._look_alike_masks(object_id)])
+            trial.step(
+                moment, last_image, [Rival(mask) for mask in self._look_alike_masks(object_id)]
+            )
             self._try(moment, object_id, trial)
 
     def after_cut(self, moment: Moment, last_image: Pixels) -> None:
@@ -144,7 +146,12 @@ class Targets:
             follower.mask, follower.keyframes = None, Keyframes()
 
     def seek(
-        self, moment: Moment, object_id: int, belief: Estimate, covers: Sequence[Mask]
+        self,
+        moment: Moment,
+        object_id: int,
+        belief: Estimate,
+        covers: Sequence[Mask],
+        tips: Sequence[Tip],
     ) -> None:
         """Look for a hidden one."""
         follower, search = self.followers[object_id], self.searches[object_id]
@@ -155,7 +162,7 @@ class Targets:
         trial, others = self.trials.get(object_id), self._look_alike_masks(object_id)
         others += [trial.mask] if trial and trial.mask else []
         is_lost = belief.state is not State.OUTSIDE and not belief.holders
-        find = search.run(moment, follower, place, covers, others, is_lost)
+        find = search.run(moment, follower, place, covers, others, is_lost, () if trial else tips)
         if find is None or self._is_taken(find.judged.mask, object_id):
             return
         # Only what went behind a look-alike can come out of one. Else it is a part of that one.

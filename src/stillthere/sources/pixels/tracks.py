@@ -90,7 +90,8 @@ class Tracks:
         for object_id in list(self.targets.searches):
             belief = believed.get(object_id, LOST)
             if object_id in self.targets.searches:  # A look-alike's search may have found it.
-                self.targets.seek(moment, object_id, belief, self._exits(belief, shelters))
+                exits = self._exits(belief, shelters)
+                self.targets.seek(moment, object_id, belief, exits, self.occluders.tips(moment))
         self._survey(moment, believed, shelters)
         self._find_look_alikes(moment, believed)
         self.occluders.forget_all_but(moment, self._needed(believed))

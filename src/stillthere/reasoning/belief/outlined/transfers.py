@@ -67,7 +67,9 @@ def give(
     if weight < 1e-5:
         return
     held = next((held for held in belief.held if held.holder == thing.id), None)
-    if not thing.agency and (belief.sank or box.center_y < thing.seen.box.y1):
+    if not thing.agency and (
+        belief.sank or box.center_y < thing.seen.box.y1 or _fell_in(belief, thing)
+    ):
         # What goes in from above does not hang at the rim.
         depth = min(thing.seen.box.center_y - box.center_y, DEEPEST_FALL * side(box))
         box = box.moved(0, max(depth, 0.0)) if held is None or box is not held.box else box
@@ -82,6 +84,12 @@ def give(
     if weight > held.weight:
         held.past, held.is_floorless = past, is_lid and not belief.sank
     held.weight += weight
+
+
+def _fell_in(belief: Belief, thing: Thing) -> bool:
+    """It vanished from plain view within the outline of a thing that stood there all along."""
+    was_there = thing.seen.arrived is not None and thing.seen.arrived < 0.3
+    return was_there and belief.clear_box is not None and thing.share_of(belief.clear_box) > 0.8
 
 
 def drop(belief: Belief, loose: Loose, things: Things, shares: Mapping[int, float]) -> None:

@@ -90,13 +90,15 @@ def confirm(moment: Moment, model: Portrait, box: Box, partly: bool = False) -> 
 
 def _suggestions(model: Portrait, unclaimed: Pixels, height: float) -> Iterator[Box]:
     peaks: list[tuple[float, Box]] = []
+    unclaimed = unclaimed.astype(np.float32)
     for size in SIZES:
         outline = outline_at(model, round(height * size * model.aspect), round(height * size))
         rim = max(round(height / 10), 1)
         inside = np.pad(outline, rim)
         outside = cv2.dilate(inside, np.ones((2 * rim + 1, 2 * rim + 1))) - inside
         kernel = inside / inside.sum() - 0.5 * outside / outside.sum()
-        if unclaimed.sum() < SMALLEST_FILL * inside.sum():
+        sums = cv2.boxFilter(unclaimed, -1, outline.shape[::-1], normalize=False)
+        if sums.max() < SMALLEST_FILL * inside.sum():
             continue
         fill = cv2.filter2D(unclaimed, -1, kernel, borderType=cv2.BORDER_CONSTANT)
         is_peak = (fill > SMALLEST_FILL) & (fill == cv2.dilate(fill, np.ones((7, 7))))

@@ -28,6 +28,8 @@ KEPT_STANCES = 150
 TOP_SPEED = 22.0
 """Heights a second by which a member can miss its expected place."""
 ABSENT_SHARE = 0.2
+STRAYS = 0.5
+"""In heights: how far a hidden member is from its place by the time that SAM outlines it."""
 PATIENCE_S = 0.12
 """A member stays present through a flick of the hand that is no longer than this."""
 COAST_S = 0.35
@@ -90,10 +92,16 @@ class Group:
             * (self._usual_heights(expected) - expected[:, 2])
         )
         boxes = [self._box_at(place) for place in expected]
-        outlined = self.silhouettes.find(moment, boxes, model.colours) if self.silhouettes else None
+        outlined = (
+            self.silhouettes.find(moment, boxes, seen, model.colours) if self.silhouettes else None
+        )
         evidence = self.backdrop.weigh(moment, self.looks.colours, outlined)
         fitter = Fitter(model, evidence)
         reach = before[:, 2] * np.clip(TOP_SPEED * seconds, 0.5, 2.0) * np.where(was_present, 1, 3)
+        if self.silhouettes:
+            reach = np.where(
+                seen < ABSENT_SHARE, np.maximum(reach, 3 * STRAYS * before[:, 2]), reach
+            )
         places, present = fitter.fit(expected, reach, seen, was_present)
         owners = fitter.owners(places, present)
         shares = fitter.shares(places, owners) * present[:, None]
@@ -106,6 +114,7 @@ class Group:
             _clutter(evidence, owners, places, model),
             model.aspect,
             seconds,
+            STRAYS if self.silhouettes else 0.0,
         )
         self.stances = np.vstack([self.stances, places[shares[:, 0] > 0.8, 1:]])[-KEPT_STANCES:]
         self.accounts = identity.advance(self.accounts, step)

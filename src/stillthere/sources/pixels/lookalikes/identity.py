@@ -51,6 +51,8 @@ class Step:
     """Unexplained pixels in the members' colours beside them, in members' areas up to 1."""
     aspect: float
     seconds: float
+    strays: float = 0.0
+    """How far to one side of its place a hidden member may really be, in heights."""
 
 
 def advance(accounts: list[Account], step: Step) -> list[Account]:
@@ -101,6 +103,7 @@ def _motion_costs(velocities: Pixels, step: Step) -> Pixels:
     spread = height * ACCELERATION * min(seconds, 0.1) * seconds + speed * (0.2, 0.12, 0.04)
     hidden = 1 - np.clip(2 * np.minimum(step.seen_after[:, None], step.seen_before), 0, 1)
     spread = spread + height * PLACE_NOISE * (1 + 1.5 * hidden[..., None])
+    spread[..., 0] += step.strays * height[:, 0] * np.clip(1.5 - 2.5 * step.seen_before, 0, 1)
     misses = ((step.after[:, None] - step.before - travel) / spread) ** 2
     costs = (TAIL + 3) / 2 * np.log1p(misses.sum(axis=2) / TAIL)
     costs += np.log(spread / height / PLACE_NOISE).sum(axis=2)
