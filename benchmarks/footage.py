@@ -28,12 +28,17 @@ def require_data():
         sys.exit(0)
 
 
-def otb_clips():
-    for folder in sorted((DATA / "otb").iterdir()):
+def labelled_clips(kind):
+    """Those of "otb" or "sequences", which have a box on every frame."""
+    for folder in sorted((DATA / kind).iterdir()):
         lines = (folder / "groundtruth_rect.txt").read_text().splitlines()
         numbers = (map(float, re.split(r"[,\s]+", line.strip())) for line in lines if line.strip())
         boxes = [Box(x - 1, y - 1, x - 1 + w, y - 1 + h) for x, y, w, h in numbers]
         yield Clip(folder.name, folder / f"{folder.name}.mp4", boxes[0], dict(enumerate(boxes)))
+
+
+def otb_clips():
+    return labelled_clips("otb")
 
 
 def cups_clip():

@@ -23,7 +23,7 @@ def sam_as_shipped(clip):
     import torch
     from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
-    from stillthere.sources.pixels.sam.parts import IMAGENET_MEAN, IMAGENET_STD
+    from stillthere.pretrained.layers import MEAN, SPREAD
     from stillthere.sources.pixels.sam.weights import find_weights
 
     model = Sam2VideoModel.from_pretrained(find_weights(None).folder).eval()
@@ -35,7 +35,7 @@ def sam_as_shipped(clip):
     session.add_point_inputs(session.obj_id_to_idx(1), 0, prompt)
     session.obj_with_new_inputs = [1]
     for frame in video.frames():
-        pixels = (cv2.resize(frame.image, (side, side)) / 255 - IMAGENET_MEAN) / IMAGENET_STD
+        pixels = (cv2.resize(frame.image, (side, side)) - MEAN) / SPREAD
         with torch.inference_mode():
             output = model(session, frame=torch.tensor(pixels).permute(2, 0, 1).float())
         mask = (output.pred_masks[0, 0] > 0).numpy().astype(np.uint8)

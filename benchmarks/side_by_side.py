@@ -1,13 +1,11 @@
-"""Accuracy and speed of both qualities beside CSRT and SAM 2.1, and where our time goes.
+"""Accuracy and speed of both qualities beside CSRT and SAM 2.1.
 
 Live, with decoding. The clock starts after the first row, so start-up is left out.
 """
 
 import argparse
-import cProfile
 import os
 import platform
-import pstats
 import time
 from functools import partial
 from itertools import islice
@@ -20,17 +18,6 @@ from stillthere import Tracker, open_video
 
 SAM_WARM_FRAMES = 7
 """SAM 2.1 slows until its memory of seven frames is full."""
-PARTS = {
-    "SAM 2.1": ("engines.py", "run"),
-    "DINOv2": ("dino.py", "__call__"),
-    "glances": ("follower.py", "_glance"),
-    "look-alikes: evidence": ("evidence.py", "weigh"),
-    "look-alikes: fit": ("fit.py", "fit"),
-    "look-alikes: identity": ("identity.py", "advance"),
-    "colour search": ("colour_cues.py", "best"),
-    "camera motion": ("camera.py", "measure"),
-    "reasoner": ("reasoner.py", "update"),
-}
 
 
 def ours(clip, quality):
@@ -89,22 +76,6 @@ def print_ratios(speeds):
             print(f"default / {peer}: {speeds['default'] / speeds[peer]:.2f}")
 
 
-def print_profile():
-    boxes = TRACKERS["default"](cups_clip())
-    next(boxes)
-    with cProfile.Profile() as profile:
-        list(boxes)
-    stats = pstats.Stats(profile)
-    spent = {(Path(file).name, name): row[3] for (file, _, name), row in stats.stats.items()}
-    shares = {part: spent.get(place, 0) / stats.total_tt for part, place in PARTS.items()}
-    print("\nwhere the default's time goes on cups.mp4")
-    for part, share in (
-        *shares.items(),
-        ("the rest, and waiting for frames", 1 - sum(shares.values())),
-    ):
-        print(f"{share:5.0%}  {part}")
-
-
 def processor():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
@@ -125,7 +96,6 @@ def main():
     if "cups" in args.footage:
         print("\ncups.mp4")
         print_ratios({name: on_cups(name, args.sam_frames) for name in args.trackers})
-        print_profile()
     if "otb" in args.footage:
         print("\nOTB")
         print_ratios(
