@@ -186,7 +186,7 @@ class Follower:
         if best is None:
             self.mask = None
             return
-        if not (self.is_minor or best.proposal.is_shared) and self.prior is None:
+        if not self.is_minor and self.prior is None:
             best = self._checked(moment, best, rivals)
         if best.proposal.is_shared:
             self.lineage *= math.exp(-SWAPS_A_SECOND * (moment.clock_s - self.segmented_s))

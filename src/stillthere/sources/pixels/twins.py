@@ -21,6 +21,7 @@ NEAR_SPANS = 3.5
 NEAR_EVERY_S, FAR_EVERY_S = 0.06, 2.0
 LOOKS_A_SECOND, SAVED_LOOKS = 1.0, 4.0
 TWIN_COSINE, TWIN_COLOUR = 0.62, 0.75
+HALF_HIDDEN = 0.25
 KEPT_ODDS, OVERLAP_COST = 5.0, 4.0
 """The log odds that two which met kept their names, and what a total overlap takes from that."""
 LIKENESS_WEIGHT = 15.0
@@ -57,22 +58,31 @@ class TwinScan:
 
 
 def _twin_at(moment: Moment, target: Follower, spot: Box, known: Sequence[Mask]) -> Proposal | None:
-    view = moment.view_of(spot)
-    proposals = moment.segmenter.in_box(view, spot)[:1]
-    proposals += moment.segmenter.at_point(view, *spot.center)
-    fitting = [
-        proposal
-        for proposal in proposals
-        if 0.45 < proposal.mask.area / target.extent.area < 2.2
-        and all(proposal.mask.share_within(mask) < 0.3 for mask in known)
-    ]
-    best = max(fitting, key=lambda proposal: proposal.quality, default=None)
-    if best is None:
-        return None
-    likeness = target.identity.compare(moment.embedder, moment.image, best.mask)
-    target.identity.note_other(likeness)
-    is_twin = likeness.cosines.mean() > TWIN_COSINE and likeness.colour > TWIN_COLOUR
-    return best if is_twin and best.quality > 0.6 else None
+    view, segmenter = moment.view_of(spot), moment.segmenter
+
+    def best_of(proposals: Sequence[Proposal], least_share: float) -> Proposal | None:
+        fitting = (
+            proposal
+            for proposal in proposals
+            if least_share < proposal.mask.area / target.extent.area < 2.2
+            and all(proposal.mask.share_within(mask) < 0.3 for mask in known)
+        )
+        return max(fitting, key=lambda proposal: proposal.quality, default=None)
+
+    def is_twin(proposal: Proposal) -> bool:
+        likeness = target.identity.compare(moment.embedder, moment.image, proposal.mask)
+        target.identity.note_other(likeness)
+        is_alike = likeness.cosines.mean() > TWIN_COSINE and likeness.colour > TWIN_COLOUR
+        return bool(is_alike and proposal.quality > 0.6)
+
+    pointed = segmenter.at_point(view, *spot.center)
+    best = best_of([*segmenter.in_box(view, spot)[:1], *pointed], 0.45)
+    if best and is_twin(best):
+        return best
+    # The spot of a twin that touches the target is pushed aside, and the target may hide half of it.
+    rough = best_of(pointed, HALF_HIDDEN) if spot.shared_area(target.box.grown(1.3)) else None
+    again = rough and best_of(segmenter.in_box(view, rough.mask.box)[:1], HALF_HIDDEN)
+    return again if again and is_twin(again) else None
 
 
 def learn_scenery(moment: Moment, target: Follower) -> None:
