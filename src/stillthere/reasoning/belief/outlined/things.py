@@ -15,6 +15,7 @@ from stillthere.reasoning.belief.tracks import CAMERA_SLIP, INSTANT_S, Track
 
 HIDDEN_SHARE = 0.85
 SETTLED_WIDTHS_PER_S = 1.5
+UNCOVERED = 1.8
 _WAYS = [(x / hypot(x, y), y / hypot(x, y)) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
 
 
@@ -35,6 +36,12 @@ class Thing:
     def agency(self) -> float:
         """The few per cent that any thing gets would add up over a long rest."""
         return min(max(((self.seen.agency or 0.0) - 0.25) / 0.5, 0.0), 1.0)
+
+    @property
+    def is_uncovered(self) -> bool:
+        """Until this frame, it was known only by a part that showed beside a hand."""
+        trail = self.track.trail
+        return len(trail) > 1 and self.seen.box.area > UNCOVERED * Box(*trail[-2][1:5]).area
 
     def share_of(self, box: Box) -> float:
         return share_covered(box, self.outline) if box.shared_area(self.seen.box) else 0.0

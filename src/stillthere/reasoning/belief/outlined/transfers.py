@@ -49,15 +49,17 @@ def turn_up(belief: Belief, thing: Thing, things: Things) -> None:
     free = belief.lost + sum(loose.weight for loose in belief.loose if loose.cover is None)
     for held in belief.held:
         free += held.weight * (things[held.holder].agency if held.holder in things else 0.5)
-    stop = max(belief.stops, key=lambda stop: thing.catches(stop) + thing.share_of(stop))
-    arrived = thing.seen.arrived or 0.0
+
+    def fit_at(stop: Box) -> float:
+        is_earlier = distance(stop, belief.stops[-1]) > side(stop)
+        return thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop)) * EARLIER_STOP**is_earlier
+
+    stop = max(belief.stops, key=fit_at)
+    arrived = 0.5 if thing.seen.arrived is None else thing.seen.arrived
     odds = RATES.left_in_scenery + arrived * (RATES.left_behind - RATES.left_in_scenery)
-    fit = thing.catches(stop) * (0.3 + 0.7 * thing.share_of(stop))
-    if stop is not belief.stops[-1] and distance(stop, belief.stops[-1]) > side(stop):
-        fit *= EARLIER_STOP
     explanations: list[Loose | Held] = [*belief.loose, *belief.held]
     likeliest = max(explanations, key=lambda each: each.weight, default=None)
-    give(belief, thing, odds * free * fit, stop, likeliest.past if likeliest else None)
+    give(belief, thing, odds * free * fit_at(stop), stop, likeliest.past if likeliest else None)
 
 
 def give(

@@ -25,7 +25,7 @@ LATE_S, JUST_VANISHED_S = 0.15, 0.5
 
 def weigh(belief: Belief, things: Things, view: View) -> None:
     for thing in things.values():
-        if thing.track.sightings == 1 and belief.stops:
+        if belief.stops and (thing.track.sightings == 1 or thing.is_uncovered):
             turn_up(belief, thing, things)
     for held in list(belief.held):
         if held.holder in things:
