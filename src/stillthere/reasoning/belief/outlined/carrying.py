@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import exp, sqrt
 
 from stillthere.core.boxes import Box, blend
+from stillthere.core.estimates import State
 from stillthere.reasoning.belief.explanations import Held
 from stillthere.reasoning.belief.grips import Grip
 from stillthere.reasoning.belief.outlined.things import Thing
@@ -32,7 +33,9 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     held.settling_s -= scene.step_s
     is_settling = held.settling_s > 0 and (holder.speed <= held.speed or holder.seen.speed is None)
     is_settling &= holder.seen.agency is not None and holder.share_of(still) > 0.6
-    held.is_sliding_over = is_settling
+    # One that has carried it for a while is slowing down with it.
+    was_carried = held.estimate.state is State.CARRIED and held.age_s > LANDING_S / 2
+    held.is_sliding_over = is_settling and not was_carried
     held.speed += (1 - exp(-scene.step_s / SPEED_S)) * (holder.speed - held.speed)
     rests = holder.speed < RESTING_WIDTHS_PER_S * sqrt(still.width * own.width)
     placed = held.grip.place(own)

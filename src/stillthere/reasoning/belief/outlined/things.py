@@ -39,9 +39,13 @@ class Thing:
 
     @property
     def is_uncovered(self) -> bool:
-        """Until this frame, it was known only by a part that showed beside a hand."""
-        trail = self.track.trail
-        return len(trail) > 1 and self.seen.box.area > UNCOVERED * Box(*trail[-2][1:5]).area
+        """It came with a hand, and until this frame was known only by a part that showed."""
+        trail, has_come = self.track.trail, (self.seen.arrived or 0.0) > 0.5
+        return (
+            has_come
+            and len(trail) > 1
+            and self.seen.box.area > UNCOVERED * Box(*trail[-2][1:5]).area
+        )
 
     def share_of(self, box: Box) -> float:
         return share_covered(box, self.outline) if box.shared_area(self.seen.box) else 0.0

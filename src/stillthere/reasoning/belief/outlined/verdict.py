@@ -12,7 +12,8 @@ from stillthere.reasoning.belief.outlined.rates import RATES
 from stillthere.reasoning.belief.outlined.things import Thing
 from stillthere.reasoning.belief.verdict import conclude
 
-CARRIED_WIDTHS_PER_S = 0.25
+CARRIED_WIDTHS_PER_S, STOPPED_WIDTHS_PER_S = 0.25, 0.17
+"""Apart, so that a slow drawer does not flicker between the two states."""
 SUREST = 0.985
 """Something can always happen out of sight that no explanation covers."""
 
@@ -26,7 +27,8 @@ def as_it_moves(held: Held, said: Estimate, holder: Thing | None) -> Estimate:
     if holder.seen.speed is None:
         return said
     width = sqrt(held.box.width * min(holder.seen.box.width, 3 * held.box.width))
-    moves = held.speed > CARRIED_WIDTHS_PER_S * width and not held.is_sliding_over
+    least = STOPPED_WIDTHS_PER_S if held.estimate.state is State.CARRIED else CARRIED_WIDTHS_PER_S
+    moves = held.speed > least * width and not held.is_sliding_over
     return replace(said, state=State.CARRIED if moves else State.CONTAINED)
 
 
