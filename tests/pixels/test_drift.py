@@ -77,3 +77,13 @@ def test_a_target_that_the_camera_keeps_framed_is_sought_where_it_was(moment_of,
     search = Search.begin(moment, follower, picture(), DOLL)
     search.last_keyframe.frame, search.routine_looks = moment.picture.moved(600, 0), 1
     assert search._routine_spot(moment, follower, None, [DOLL]) == follower.box
+
+
+def test_a_target_that_shows_where_it_stood_is_found_with_no_looks_left(moment_of, follower):
+    moment, in_the_hand = moment_of(picture()), DOLL.moved(300, 0)
+    follower.keyframes.offer(moment, DOLL)
+    search = Search.begin(moment, follower, picture(), DOLL)
+    search.ration = 0
+    assert search.run(moment_of(picture(900)), follower, in_the_hand, [], [], False) is None
+    find = search.run(moment, follower, in_the_hand, [], [], False)
+    assert find.odds > 2 and find.judged.mask.box.iou(DOLL) > 0.8

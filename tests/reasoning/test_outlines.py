@@ -192,3 +192,17 @@ def test_hindsight_does_not_flicker_between_carried_and_contained():
     states = [State.CARRIED if moves else State.CONTAINED for moves in moving]
     rows = steadied([{1: Estimate(cup.box, state, (2,))} for state in states], frames)
     assert [row[1].state for row in rows] == [State.CARRIED] * 20 + [State.CONTAINED] * 20
+
+
+def test_a_cup_of_which_the_hand_showed_only_the_top_still_gets_the_ball():
+    story = resting_ball().show(HAND, 300, 390).wait(0.5).move({HAND: (200, 0)}, 0.6)
+    story.show(CUP, 500, 360).boxes[CUP] = Box(470, 295, 530, 330)
+    story.wait(0.4).move({HAND: (0, -250)}, 0.15).show(CUP, 500, 360).wait(0.2)
+    assert story.show(POT, 300, 370).wait(0.5).live()[-1].holders == (CUP,)
+
+
+def test_a_slow_holder_is_carried_throughout():
+    story = covered_ball()
+    for pixels_a_second in (30, 12, 30, 12):
+        story.move({CUP: (0.3 * pixels_a_second, 0)}, 0.3)
+    assert {row.state for row in story.live()[-21:]} == {State.CARRIED}

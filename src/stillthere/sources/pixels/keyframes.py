@@ -53,6 +53,10 @@ class Keyframe:
             return False
         return small.box.moved(found.dx, found.dy).share_within(self.own_box) < 0.1
 
+    def shows_again(self, moment: Moment, shape: Mask) -> bool:
+        """Whether the object's place looks now as it did then."""
+        return self.changed_share(moment, shape.fitted(self.where_now())) < SAME_SHARE
+
     def changed_share(self, moment: Moment, mask: Mask) -> float:
         """How much of what the mask shows now looked different on this keyframe."""
         height, width = self.image.shape[:2]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain, product
 from typing import TYPE_CHECKING
 
 from stillthere.core.boxes import Box
@@ -19,7 +20,7 @@ from stillthere.sources.pixels.sam.segmenter import Proposal, View
 if TYPE_CHECKING:
     from stillthere.sources.pixels.follower import Follower
 
-LEAST_PRESENCE = -1.0
+LEAST_PRESENCE, UNREMEMBERED_PRESENCE = -1.0, 1.5
 MERGED_SHARE = 1.2
 
 
@@ -40,6 +41,19 @@ def masks_near(
         proposals += [replace(p, presence=proposals[0].presence) for p in boxed]
     shares = ((p, own_share(p.mask, expected, rivals)) for p in proposals)
     return view, [replace(p, mask=_one_body(follower, moment, own)) for p, own in shares if own]
+
+
+def masks_in_new_pose(follower: Follower, moment: Moment, view: View, spot: Box) -> list[Proposal]:
+    """Memory misses an object that was turned while hidden, but a point still outlines it."""
+    x1, y1, x2, y2 = spot.grown(0.6)
+    answers = moment.segmenter.at_points(view, [spot.center, *product((x1, x2), (y1, y2))])
+    return [
+        replace(p, presence=UNREMEMBERED_PRESENCE)
+        for p in sorted(chain(*answers), key=lambda p: -p.quality)
+        if min(p.quality, p.stability) > 0.8
+        and 0.5 < p.mask.area / follower.extent.area < 1.6
+        and _hue(follower, moment, p.mask) > 0.7
+    ]
 
 
 def without_spill(follower: Follower, moment: Moment, view: View, found: Proposal) -> Proposal:

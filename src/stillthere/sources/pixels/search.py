@@ -15,7 +15,7 @@ from stillthere.sources.pixels.lookouts import Visited, resembling_places
 from stillthere.sources.pixels.masks import Mask, Pixels
 from stillthere.sources.pixels.matching import Judged, is_worth_judging, judge
 from stillthere.sources.pixels.moment import Moment, span
-from stillthere.sources.pixels.outlining import masks_near, without_spill
+from stillthere.sources.pixels.outlining import masks_in_new_pose, masks_near, without_spill
 from stillthere.sources.pixels.partition import Rival
 from stillthere.sources.pixels.pyramid import Pyramid
 from stillthere.sources.pixels.sam.segmenter import Proposal, View
@@ -23,6 +23,8 @@ from stillthere.sources.pixels.sam.segmenter import Proposal, View
 TOUCHING_SPANS = 0.3
 NEAR_ODDS, UNPLACED_ODDS, FAR_ODDS = -0.7, -2.0, -3.2
 """The prior log odds of a return: by its hiding place, when that is unknown, and far from it."""
+PASSED_ODDS, KEPT_PASSES = -1.6, 16
+"""Where a cover has been since, and so may have left it."""
 EAGER_S, NEAR_MISS_S, FADING_S = 0.3, 0.3, 4.0
 LOOKS_A_SECOND, SAVED_LOOKS = 5.0, 5.0
 """Looks that find nothing are rationed, but a few can be saved up for a reveal."""
@@ -77,6 +79,8 @@ class Search:
     """How fast it moved when it vanished, in its own spans a second."""
     framed_at: Box | None = None
     """Where in the picture it vanished. A camera that was following it may go on doing so."""
+    passed: list[Box] = field(default_factory=list)
+    """Where its covers have lately been."""
 
     @classmethod
     def begin(cls, moment: Moment, follower: Follower, last_image: Pixels, last_box: Box) -> Search:
@@ -90,7 +94,7 @@ class Search:
     def after_cut(self, moment: Moment) -> None:
         self.cues.forget_places()
         self.began_s, self.last_box, self.ration = moment.clock_s, None, SAVED_LOOKS
-        self.visited, self.rests, self.framed_at = Visited(), [], None
+        self.visited, self.rests, self.framed_at, self.passed = Visited(), [], None, []
 
     def relight(self, moment: Moment, follower: Follower) -> None:
         self.cues = ColourCues.begin(follower, moment.image, follower.box)
@@ -117,9 +121,12 @@ class Search:
         ]
         near = [*close, *(cover.box.padded(reach) for cover in covers)]
         self._note_rest(moment, place)
+        self._note_passes(moment, covers)
         spot = self.cues.best(moment, follower, near, known)
         if tip := next((t for t in tips if self._is_worth_following(moment, follower, t)), None):
             spot, close = tip.mask.box, close + [tip.mask.box] * tip.is_on_its_way
+        elif back := self._as_it_was(moment, follower):
+            spot = back
         elif self.ration < 1 and not moment.thorough:
             return None
         elif vacated := self._vacated(place, covers):
@@ -145,6 +152,8 @@ class Search:
         # The longer it has been out of the picture, the less its way out says of its way back.
         faded = 1.0 if is_lost else 0.0 if place else min(self._hidden_s(moment) / FADING_S, 1.0)
         prior = NEAR_ODDS if is_near else FAR_ODDS + faded * (UNPLACED_ODDS - FAR_ODDS)
+        if any(seen.share_within(box) > 0.8 for box in self.passed):
+            prior = max(prior, PASSED_ODDS)
         area = follower.extent.area if self.last_box else proposal.mask.area
         found = judge(moment, view, proposal, follower.identity, area, is_stranger=not is_near)
         if found.odds + prior > -2:
@@ -173,6 +182,8 @@ class Search:
         self, moment: Moment, follower: Follower, spot: Box, others: Sequence[Mask]
     ) -> tuple[View, Proposal | None]:
         view, proposals = masks_near(follower, moment, spot, [Rival(other) for other in others])
+        if not any(p.quality > 0.6 and p.mask.area > 0.4 * follower.extent.area for p in proposals):
+            proposals = [*masks_in_new_pose(follower, moment, view, spot), *proposals]
         for proposal in proposals:
             is_taken = any(proposal.mask.share_within(other) > 0.5 for other in others)
             fits = is_worth_judging(proposal, follower.extent, 4 if self.last_box else 12)
@@ -188,6 +199,19 @@ class Search:
             self.place, self.placed_s = place, moment.clock_s
         elif moment.clock_s - self.placed_s > REST_S:
             self.rests = [*(rest for rest in self.rests[-1:] if rest.iou(place) < 0.3), place]
+
+    def _note_passes(self, moment: Moment, covers: Sequence[Mask]) -> None:
+        passed = [moment.camera.move_box(box) for box in self.passed]
+        passed += [cover.box for cover in covers if all(cover.box.iou(b) < 0.6 for b in passed)]
+        self.passed = passed[-KEPT_PASSES:]
+
+    def _as_it_was(self, moment: Moment, follower: Follower) -> Box | None:
+        """Where it last stood in plain view, if that looks so again. This look is never put off."""
+        for keyframe in follower.keyframes.frames[-1:]:
+            place = keyframe.where_now()
+            if self.visited.is_news(moment, place) and keyframe.shows_again(moment, follower.shape):
+                return place
+        return None
 
     def _vacated(self, place: Box | None, covers: Sequence[Mask]) -> Box | None:
         """A place where it lay under a cover that has just left, as in a reveal."""
