@@ -28,6 +28,7 @@ AGENCY_S = 0.6
 LEAST_ODDS = -2.0
 YOUNG_S = 0.4
 LEAP_SPANS = 2.5
+SPREAD = 1.4
 
 
 @dataclass
@@ -53,6 +54,8 @@ class Occluder:
     """The part of a pixel by which the mask lags behind the flow."""
     last_keyframe: Keyframe | None = None
     """The picture just before it vanished. What stood there then is something else."""
+    surveyed_area: float = math.inf
+    """Of its box, when a survey last outlined it."""
 
     @classmethod
     def start(cls, moment: Moment, found: Candidate) -> Occluder:
@@ -71,6 +74,7 @@ class Occluder:
             smallness=found.smallness,
             agent_odds=found.agent_odds,
             objectness=found.objectness,
+            surveyed_area=mask.box.area,
         )
         thing.extent.pliant = thing.agency > 0.5
         return thing
@@ -126,6 +130,11 @@ class Occluder:
 
     def is_young(self, moment: Moment) -> bool:
         return moment.clock_s - self.born_s < YOUNG_S
+
+    def has_come_apart(self) -> bool:
+        """A cup and the gripper that sets it down can be outlined as one, and SAM keeps to that."""
+        mask = None if self.extent.pliant else self.mask
+        return bool(mask and mask.box.area > SPREAD * self.surveyed_area and mask.solidity() < 0.8)
 
     def could_be(self, moment: Moment, mask: Mask) -> bool:
         """Whether a mask has this vanished thing's colours, in a place that it can have reached."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from stillthere.core.boxes import Box
@@ -112,6 +112,17 @@ class Occluders:
                     self._start(moment, object_id, found)
                 return
         self._start(moment, new_id(), found)
+
+    def redraw(self, moment: Moment, object_id: int, found: Sequence[Candidate]) -> None:
+        """Of a thing that has come apart, keep the piece that hides the target, if that is firm."""
+        thing = self.things[object_id]
+        thing.surveyed_area, whole = thing.box.area, thing.whole_mask
+        for piece in found:
+            is_firm = piece.proposal.quality > 0.85 and piece.mask.solidity() > 0.9
+            is_part = piece.mask.share_within(whole) > 0.8 and piece.mask.iou(whole) < 0.75
+            if is_firm and is_part and piece.hides > 0.7 and piece.smallness < 1:
+                self._start(moment, object_id, piece)
+                return
 
     def find_look_alikes(self, moment: Moment, object_id: int, mask: Mask, name: NameMask) -> bool:
         """Whether the thing with this whole outline is now a member of a new group."""

@@ -158,6 +158,8 @@ class Tracks:
                 continue
             scenery = Scenery(follower.keyframes, follower.surroundings)
             holder = next(iter(belief.holders), None)
+            if holder in self.occluders.things and self.occluders.things[holder].has_come_apart():
+                self.occluders.redraw(moment, holder, survey(moment, [whole], scenery))
             if holder in covered and not self.occluders.is_agent(holder):
                 places = [self.occluders.whole_mask(holder).fitted(covered[holder])]
                 self._survey_for(moment, holder, places, scenery, plans)
