@@ -23,7 +23,9 @@ TELLING_ODDS = 4.0
 """A colour points to the object if it is this much more common there than in the scene."""
 SMALLEST_CUE = 0.1
 """The share of the object's telling pixels that is worth a look near its hiding place."""
-SMALLEST_FAR_CUE = 0.4
+SMALLEST_FAR_CUE, FAR_LEAD = 0.4, 1.8
+LARGEST_BLOB = 2.0
+"""In the object's areas."""
 FAR_CUE_EVERY_S = 0.2
 FIRST_SECOND_LOOK_S = 0.5
 LONGEST_DISMISSAL_S = 3.0
@@ -73,18 +75,17 @@ class ColourCues:
         """Whether colour alone can be trusted to notice the object."""
         return self.telling_share > 0.6 and float(self.others.mean()) < 0.05
 
-    def best(
-        self, moment: Moment, follower: Follower, near: Sequence[Box], known: Sequence[Box]
-    ) -> Box | None:
+    def best(self, moment: Moment, follower: Follower, near: Sequence[Box]) -> Box | None:
         """The place with the most new telling pixels, if it has enough. Near places come first."""
-        self._update(moment, known)
         if not self.fresh.any():
             return None
         extent, shrink = follower.extent, self.shrink
         size = max(round(extent.width * shrink), 1), max(round(extent.height * shrink), 1)
-        counts = cv2.boxFilter(
-            self.fresh, cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT
-        )
+        # An arm in the object's colours would otherwise take all the looks.
+        _, blobs, stats, _ = cv2.connectedComponentsWithStats(self.fresh)
+        fits = (LARGEST_BLOB * extent.area * shrink**2 / stats[:, cv2.CC_STAT_AREA]).clip(0.25, 1)
+        fresh = (self.fresh * fits[blobs]).astype(np.float32)
+        counts = cv2.boxFilter(fresh, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
         shares: Pixels = cv2.blur(counts, (3, 3)) / max(
             extent.area * shrink**2 * max(self.telling_share, 0.3), 1
         )
@@ -92,11 +93,12 @@ class ColourCues:
         for box in near:
             nearby |= _painted(shares, box, shrink)
         _, amount, _, (x, y) = cv2.minMaxLoc(shares * nearby)
-        if amount < SMALLEST_CUE:
-            _, amount, _, (x, y) = cv2.minMaxLoc(shares)
-            if amount < SMALLEST_FAR_CUE or moment.clock_s - self.far_cue_s < FAR_CUE_EVERY_S:
-                return None
-            self.far_cue_s = moment.clock_s
+        _, most, _, anywhere = cv2.minMaxLoc(shares)
+        is_due = moment.clock_s - self.far_cue_s >= FAR_CUE_EVERY_S
+        if is_due and most >= max(SMALLEST_FAR_CUE, FAR_LEAD * amount):
+            self.far_cue_s, (x, y) = moment.clock_s, anywhere
+        elif amount < SMALLEST_CUE:
+            return None
         return Box.around((x + 0.5) / shrink, (y + 0.5) / shrink, extent.width, extent.height)
 
     def forget_places(self) -> None:
@@ -109,7 +111,7 @@ class ColourCues:
             _spread(self.fresh) & _painted(self.fresh, box, self.shrink)
         )
 
-    def _update(self, moment: Moment, known: Sequence[Box]) -> None:
+    def update(self, moment: Moment, known: Sequence[Box]) -> None:
         now = self.telling[_bins(moment.pyramid.shrunk(self.shrink))].astype(np.uint8)
         motion = rescaled(moment.camera, self.shrink)
         self.others = warped(self.others, motion, cv2.INTER_NEAREST)

@@ -122,12 +122,14 @@ class Search:
         near = [*close, *(cover.box.padded(reach) for cover in covers)]
         self._note_rest(moment, place)
         self._note_passes(moment, covers)
-        spot = self.cues.best(moment, follower, near, known)
+        self.cues.update(moment, known)
+        may_look = self.ration >= 1 or moment.thorough
+        spot = self.cues.best(moment, follower, near) if may_look else None
         if tip := next((t for t in tips if self._is_worth_following(moment, follower, t)), None):
             spot, close = tip.mask.box, close + [tip.mask.box] * tip.is_on_its_way
         elif back := self._as_it_was(moment, follower):
             spot = back
-        elif self.ration < 1 and not moment.thorough:
+        elif not may_look:
             return None
         elif vacated := self._vacated(place, covers):
             spot = spot if spot and self.cues.are_telling else vacated
