@@ -17,6 +17,7 @@ from stillthere.sources.pixels.sam.segmenter import Proposal, View
 FAINTEST_SHARE = 0.06
 LEAST_MARGIN, WIDEST_MARGIN = -0.15, 0.3
 CHANCE_COSINE = 0.62
+LEAST_COLOUR, RETURNING_COLOUR = 0.3, 0.38
 USUAL_PRESENCE = 2.5
 STRANGER_ODDS = -1.0
 SURE_ODDS = 2.5
@@ -57,6 +58,8 @@ def judge(
     # Colours that the whole scene has, as all do in grey, say little either way.
     signature, rarity = min(likeness.signature, 0.8) - 0.5, identity.rarity(moment.colours)
     recognition = max(cosine - CHANCE_COSINE, 0.0) - max(identity.twin_cosine - CHANCE_COSINE, 0.0)
+    # A sliver may show any of its colours, but what comes back whole must have most of them.
+    least_colour = LEAST_COLOUR + RETURNING_COLOUR * min(2 * share, 1.0) * (continuity <= 0.5)
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
@@ -64,7 +67,7 @@ def judge(
         cosine=min(cosine, CHANCE_COSINE),
         recognition=max(recognition, -0.1) * (1 - continuity),
         colour=likeness.colour,
-        miscoloured=max(0.3 - likeness.colour, 0.0),
+        miscoloured=max(least_colour - likeness.colour, 0.0),
         signature=0.5 + signature * (rarity if signature > 0 else 0.4 + 0.6 * rarity),
         quality=proposal.quality,
         presence=float(np.clip(proposal.presence, -4, 6)),

@@ -173,7 +173,9 @@ class Occluder:
         continuity = best.mask.box.share_within(self.box.grown(1.2)) * was_seen
         area = best.mask.area if self.extent.pliant else self.extent.area
         found = judge(moment, view, best, self.identity, area, continuity)
-        if found.odds > (LEAST_ODDS if was_seen else SURE_ODDS):
+        # When a thing leaves, SAM may offer the next best one in view.
+        goes_on = was_seen and (self.extent.pliant or continuity > 0)
+        if found.odds > (LEAST_ODDS if goes_on else SURE_ODDS):
             self._take(moment, found, elapsed_s)
 
     def _returns(self, moment: Moment, view: View, recalled: list[Proposal]) -> list[Proposal]:

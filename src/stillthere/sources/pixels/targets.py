@@ -254,9 +254,11 @@ class Targets:
 
     def _is_part(self, find: Find, seeker: int) -> bool:
         alike = (self.trials.get(i, self.followers[i]) for i in self._look_alikes(seeker))
-        box, most_share = find.judged.mask.box, 0.6 if find.prior >= NEAR_ODDS else 0.2
+        box = find.judged.mask.box
+        # A twin gets few looks, so its box lags more than a target's.
         return find.judged.proposal.is_shared or any(
-            own.mask and box.share_within(own.box.grown(1.2)) > most_share for own in alike
+            own.mask and box.share_within(own.box.grown(1.2)) > (0.2 if own.is_minor else 0.6)
+            for own in alike
         )
 
     def _keep_apart(self, moment: Moment) -> None:
