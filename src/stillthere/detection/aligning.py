@@ -30,7 +30,7 @@ def aligned(old: EmbeddingDetector, fresh: Samples) -> tuple[Samples, Samples]:
     if not is_object.any():
         return memory, fresh
     objects, classes = fresh.features[is_object].astype(np.float32), fresh.classes[is_object]
-    usual = _class_means(memory.features, memory.classes, len(old.classes))
+    usual = _class_means(memory.features.astype(np.float32), memory.classes, len(old.classes))
     rows = np.arange(len(objects))
     for _ in range(ROUNDS):
         common = objects.mean(axis=0) - usual[classes].mean(axis=0)

@@ -265,8 +265,8 @@ class _Stage:
     def _shade(self) -> None:
         """Soft shadows and patches of light."""
         gains = np.exp(self._random.normal(-0.08, 0.22, (4, 5, 1))).repeat(3, 2).astype(np.float32)
-        gains = cv2.resize(gains, self._size, interpolation=cv2.INTER_CUBIC)
-        self.image = cv2.multiply(self.image, gains, dtype=cv2.CV_8U)
+        spread = cv2.resize(gains, self._size, interpolation=cv2.INTER_CUBIC)
+        self.image = cv2.multiply(self.image, spread, dtype=cv2.CV_8U)
 
     def _blend(self, layer: Pixels, mask: Pixels) -> Pixels:
         """Lay it on with a soft edge, and give the pixels that it now has."""

@@ -84,7 +84,7 @@ class ColourCues:
         # An arm in the object's colours would otherwise take all the looks.
         _, blobs, stats, _ = cv2.connectedComponentsWithStats(self.fresh)
         fits = (LARGEST_BLOB * extent.area * shrink**2 / stats[:, cv2.CC_STAT_AREA]).clip(0.25, 1)
-        fresh = (self.fresh * fits[blobs]).astype(np.float32)
+        fresh = (self.fresh * fits[np.asarray(blobs, np.intp)]).astype(np.float32)
         counts = cv2.boxFilter(fresh, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
         shares: Pixels = cv2.blur(counts, (3, 3)) / max(
             extent.area * shrink**2 * max(self.telling_share, 0.3), 1

@@ -262,7 +262,7 @@ class Follower:
         is_sure = is_clear and self.prior is None and self.odds >= SURE_ODDS
         if not (mask and is_sure) or moment.clock_s - self.segmented_s > patience * FLOW_S:
             return False
-        x, y = mask.x - self.template.mask.x, mask.y - self.template.mask.y
+        x, y = float(mask.x - self.template.mask.x), float(mask.y - self.template.mask.y)
         guess = self.box.center_x - start.center_x - x, self.box.center_y - start.center_y - y
         shift = shift_of(last_image, moment.image, mask, guess)
         if shift is None:

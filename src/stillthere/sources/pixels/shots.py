@@ -66,7 +66,7 @@ def _grey(image: Pixels) -> Pixels:
 
 def _chroma(image: Pixels) -> float:
     """How much the hue varies, so that a tinted night picture counts as grey."""
-    hues = cv2.transform(image.astype(np.float32), np.float32([[-1, 1, 0], [0, -1, 1]]))
+    hues = cv2.transform(image.astype(np.float32), np.array([[-1.0, 1, 0], [0, -1, 1]]))
     return float(cv2.meanStdDev(hues)[1].mean())
 
 

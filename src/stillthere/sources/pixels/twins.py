@@ -79,7 +79,7 @@ def _twin_at(moment: Moment, target: Follower, spot: Box, known: Sequence[Mask])
     best = best_of([*segmenter.in_box(view, spot)[:1], *pointed], 0.45)
     if best and is_twin(best):
         return best
-    # The spot of a twin that touches the target is pushed aside, and the target may hide half of it.
+    # The spot of a twin that touches the target is pushed aside, and half of it may be hidden.
     rough = best_of(pointed, HALF_HIDDEN) if spot.shared_area(target.box.grown(1.3)) else None
     again = rough and best_of(segmenter.in_box(view, rough.mask.box)[:1], HALF_HIDDEN)
     return again if again and is_twin(again) else None
