@@ -6,6 +6,7 @@ import pytest
 
 from stillthere import Box
 from stillthere.core.camera import STILL_CAMERA
+from stillthere.sources.pixels import matching
 from stillthere.sources.pixels.drift import undrifted
 from stillthere.sources.pixels.follower import Follower
 from stillthere.sources.pixels.masks import Mask
@@ -87,3 +88,31 @@ def test_a_target_that_shows_where_it_stood_is_found_with_no_looks_left(moment_o
     assert search.run(moment_of(picture(900)), follower, in_the_hand, [], [], False) is None
     find = search.run(moment, follower, in_the_hand, [], [], False)
     assert find.odds > 2 and find.judged.mask.box.iou(DOLL) > 0.8
+
+
+@pytest.fixture
+def evidence_on(monkeypatch, follower):
+    monkeypatch.setattr(matching, "log_odds", lambda evidence: evidence)
+
+    def evidence(moment, mask, continuity=0.0):
+        proposal, view = Proposal(mask, 0.9, 5.0, np.zeros(1)), moment.view_of(mask.box)
+        area = follower.extent.area
+        return judge(moment, view, proposal, follower.identity, area, continuity).odds
+
+    return evidence
+
+
+def test_a_rim_as_wide_as_the_object_needs_more_of_its_colours_than_a_sliver(
+    moment_of, evidence_on
+):
+    moment, rim = moment_of(picture()), np.zeros((90, 50), bool)
+    rim[:, :6] = rim[-6:] = True
+    sliver = Mask.filling(Box(310, 60, 338, 89))
+    assert abs(sliver.area - rim.sum()) < 20
+    compact, spread = (evidence_on(moment, mask) for mask in (sliver, Mask(310, 60, rim)))
+    assert spread.miscoloured > compact.miscoloured + 0.15
+
+
+def test_being_too_large_counts_more_against_a_return_than_while_following(moment_of, evidence_on):
+    moment, large = moment_of(picture()), Mask.filling(DOLL.grown(1.4))
+    assert evidence_on(moment, large).oversize > evidence_on(moment, large, 1.0).oversize > 0

@@ -206,3 +206,35 @@ def test_a_slow_holder_is_carried_throughout():
     for pixels_a_second in (30, 12, 30, 12):
         story.move({CUP: (0.3 * pixels_a_second, 0)}, 0.3)
     assert {row.state for row in story.live()[-21:]} == {State.CARRIED}
+
+
+def dropped_into_a_pot_that_is_outlined_late():
+    story = resting_ball().show(HAND, 300, 400).wait(0.4)
+    story.move({HAND: (200, -100)}, 1).wait(0.5)
+    over_the_pot = len(story.frames)
+    story.move({HAND: (-100, -150)}, 0.6)
+    return story.show(POT, 500, 390, arrived=0.6).move({HAND: (-150, -50)}, 0.5), over_the_pot
+
+
+def test_with_hindsight_a_pot_that_is_outlined_late_has_the_ball_from_when_the_hand_left_it():
+    story, over_the_pot = dropped_into_a_pot_that_is_outlined_late()
+    assert story.live()[over_the_pot + 8].holders == (HAND,)
+    rows = story.hindsight()
+    assert rows[over_the_pot - 15].holders == (HAND,)
+    for row in rows[over_the_pot:]:
+        assert (row.state, row.holders) == (State.CONTAINED, (POT,))
+        assert story.boxes[POT].contains(*row.box.center)
+
+
+def test_a_hand_over_is_not_backdated_past_a_correction():
+    story, over_the_pot = dropped_into_a_pot_that_is_outlined_late()
+    told = Correction(BALL, over_the_pot + 4, holder=HAND)
+    rows = make_reasoner("belief", [BALL]).hindsight(story.frames, [told])
+    assert rows[told.frame][BALL].holders == (HAND,)
+
+
+def test_a_cup_that_is_still_coming_down_carries_nothing():
+    story = resting_ball().show(CUP, 300, 355).move({CUP: (0, 3)}, 0.1).move({CUP: (0, 12)}, 0.1)
+    story.wait(0.5)
+    assert State.CARRIED not in {row.state for row in story.live()}
+    assert story.live()[-1].holders == (CUP,)

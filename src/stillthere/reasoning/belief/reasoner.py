@@ -10,7 +10,7 @@ from stillthere.core.seam import Estimates, Snapshot
 from stillthere.core.sightings import FrameSightings
 from stillthere.reasoning.belief import snapshots
 from stillthere.reasoning.belief.filter import Filter
-from stillthere.reasoning.belief.outlined.retrospect import in_retrospect, steadied
+from stillthere.reasoning.belief.outlined.retrospect import backdated, in_retrospect, steadied
 from stillthere.reasoning.belief.smoother import Smoother
 from stillthere.reasoning.belief.stretching import corrected
 
@@ -35,7 +35,7 @@ class BeliefReasoner:
         targets = self._filter.targets
         frames = in_retrospect(frames, targets)
         rows = corrected(lambda told: Smoother(targets, frames, told).solve(), frames, corrections)
-        return steadied(rows, frames)
+        return steadied(backdated(rows, frames, {told.frame for told in corrections}), frames)
 
     def snapshot(self) -> Snapshot:
         return snapshots.save(self._filter)

@@ -58,8 +58,9 @@ def judge(
     # Colours that the whole scene has, as all do in grey, say little either way.
     signature, rarity = min(likeness.signature, 0.8) - 0.5, identity.rarity(moment.colours)
     recognition = max(cosine - CHANCE_COSINE, 0.0) - max(identity.twin_cosine - CHANCE_COSINE, 0.0)
-    # A sliver may show any of its colours, but what comes back whole must have most of them.
-    least_colour = LEAST_COLOUR + RETURNING_COLOUR * min(2 * share, 1.0) * (continuity <= 0.5)
+    # A sliver may show any of its colours, but what comes back at full span must have most of them.
+    spanned = min(2 * share / proposal.mask.solidity(), 1.0)
+    least_colour = LEAST_COLOUR + RETURNING_COLOUR * spanned * (continuity <= 0.5)
     evidence = Match(
         margin=float(np.clip(likeness.margin, -WIDEST_MARGIN, WIDEST_MARGIN)),
         anchored_margin=float(np.clip(likeness.anchored_margin, -0.4, 0.2)),
@@ -73,7 +74,7 @@ def judge(
         presence=float(np.clip(proposal.presence, -4, 6)),
         absence=max(USUAL_PRESENCE - proposal.presence, 0.0),
         misshapen=identity.misshapen(proposal.mask) if is_stranger and share > 0.7 else 0.0,
-        oversize=max(math.log(share / 1.3), 0.0),
+        oversize=max(math.log(share / 1.3), 0.0) * (1 + max(1 - 2 * continuity, 0.0)),
         continuity=continuity,
     )
     return Judged(view, proposal, likeness, log_odds(evidence))

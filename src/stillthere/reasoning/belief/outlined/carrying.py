@@ -35,7 +35,6 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     is_settling &= holder.seen.agency is not None and holder.share_of(still) > 0.6
     # One that has carried it for a while is slowing down with it.
     was_carried = held.estimate.state is State.CARRIED and held.age_s > LANDING_S / 2
-    held.is_sliding_over = is_settling and not was_carried
     held.speed += (1 - exp(-scene.step_s / SPEED_S)) * (holder.speed - held.speed)
     rests = holder.speed < RESTING_WIDTHS_PER_S * sqrt(still.width * own.width)
     placed = held.grip.place(own)
@@ -43,6 +42,8 @@ def carry(held: Held, holder: Thing | None, usual: Box | None, view: View) -> fl
     # A cover hides the object before it has landed, and does not push it through the table.
     is_landing = held.is_floorless and held.age_s < LANDING_S and placed.center_y > still.center_y
     is_landing &= holder.agency < 0.5 and holder.share_of(still) > 0.6
+    has_stopped = holder.speed < held.speed / 2
+    held.is_sliding_over = (is_settling or is_landing or has_stopped) and not was_carried
     # An outline that is drawn anew, or bitten into by a hand, moves a box but not what is in it.
     if is_settling or is_landing or (rests and holder.seen.speed is not None):
         box = still

@@ -79,6 +79,7 @@ def give(
         box = thing.tucked_in(box)
         held = Held(0.0, box, thing.id, Grip.of(box, thing.seen.box), box, stood=thing.seen.box)
         held.speed, held.settling_s = thing.speed, SETTLING_S * (not belief.was_moving)
+        held.is_sliding_over = not belief.was_moving
         belief.held.append(held)
     elif weight * thing.settled() > 0.05 * held.weight:
         held.box = thing.tucked_in(blend(held.box, box, weight / (weight + held.weight)))
