@@ -7,7 +7,7 @@ import pytest
 from stillthere import Box
 from stillthere.core.camera import STILL_CAMERA
 from stillthere.sources.pixels import matching
-from stillthere.sources.pixels.drift import undrifted
+from stillthere.sources.pixels.drift import is_on_a_bystander, undrifted
 from stillthere.sources.pixels.follower import Follower
 from stillthere.sources.pixels.masks import Mask
 from stillthere.sources.pixels.matching import judge
@@ -116,3 +116,28 @@ def test_a_rim_as_wide_as_the_object_needs_more_of_its_colours_than_a_sliver(
 def test_being_too_large_counts_more_against_a_return_than_while_following(moment_of, evidence_on):
     moment, large = moment_of(picture()), Mask.filling(DOLL.grown(1.4))
     assert evidence_on(moment, large).oversize > evidence_on(moment, large, 1.0).oversize > 0
+
+
+def with_a_neighbour(across=0):
+    image = picture(across)
+    cv2.circle(image, (140, 130), 28, (170, 80, 30), -1, cv2.LINE_AA)
+    return image
+
+
+@pytest.fixture
+def neighboured(moment_of, follower):
+    follower.keyframes.offer(moment_of(with_a_neighbour()), DOLL)
+    return follower, Mask.filling(Box(114, 104, 166, 156))
+
+
+def test_a_mask_that_has_slid_onto_what_stood_beside_it_is_found_out(moment_of, neighboured):
+    follower, neighbour = neighboured
+    moment = moment_of(with_a_neighbour(300))
+    assert is_on_a_bystander(follower, moment, neighbour, [])
+    assert not is_on_a_bystander(follower, moment, follower.shape.moved(300, 0), [])
+
+
+def test_it_may_take_the_place_of_a_twin_that_has_moved(moment_of, neighboured):
+    follower, neighbour = neighboured
+    moment, twin = moment_of(with_a_neighbour(300)), follower.shape.moved(300, 0)
+    assert not is_on_a_bystander(follower, moment, neighbour, [twin])

@@ -238,3 +238,12 @@ def test_a_cup_that_is_still_coming_down_carries_nothing():
     story.wait(0.5)
     assert State.CARRIED not in {row.state for row in story.live()}
     assert story.live()[-1].holders == (CUP,)
+
+
+def test_a_doubtful_hand_off_stays_in_doubt_until_a_person_settles_it():
+    story = dropped_into_a_pot_that_is_outlined_late()[0].hide(HAND).wait(8)
+    last = story.live()[-1]
+    assert last.holders == (POT,)
+    assert 0.5 < last.confidence < 0.9
+    told = Correction(BALL, len(story.frames) - 20, holder=POT)
+    assert story.live([told])[-1].confidence > 0.95

@@ -26,7 +26,7 @@ def narrowed(belief: Belief, told: Correction, view: View) -> bool:
     total = sum(own.weight for own in explanations)
     if total < FORESEEN or belief.is_gone:
         return False
-    belief.held, belief.loose, belief.lost = held, loose, 0.0
+    belief.held, belief.loose, belief.lost, belief.surest = held, loose, 0.0, 1.0
     for own in explanations:
         own.weight, own.box = own.weight / total, told.box or own.box
     for own in held if told.box else ():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import exp, hypot
 
 from stillthere.core.boxes import Box, blend, distance, kept_within, side
@@ -16,7 +16,7 @@ from stillthere.reasoning.belief.mixups import share_among_look_alikes
 from stillthere.reasoning.belief.outlined import weighing
 from stillthere.reasoning.belief.outlined.carrying import carry
 from stillthere.reasoning.belief.outlined.things import things_in
-from stillthere.reasoning.belief.outlined.verdict import as_it_moves, concluded
+from stillthere.reasoning.belief.outlined.verdict import as_it_moves, concluded, surest_after
 from stillthere.reasoning.belief.scene import Scene, View
 from stillthere.reasoning.belief.tracks import LATELY_S, Track
 from stillthere.reasoning.belief.verdict import GUESS_TRUST, TRUST, conclude, say_held, say_loose
@@ -74,6 +74,8 @@ class Belief:
     is_holder: bool = False
     denied: tuple[int, ...] = ()
     """What a person has said it is not in."""
+    surest: float = 1.0
+    """The confidence that doubtful hand-offs have left it, until a sighting or a correction."""
 
     @property
     def trust(self) -> float:
@@ -135,7 +137,11 @@ class Belief:
         for held in self.held:
             said = say_held(held, self.id, view)
             held.estimate = as_it_moves(held, said, things.get(held.holder))
-        self.estimate = concluded(self.loose, self.held, self.lost, things)
+        best = concluded(self.loose, self.held, self.lost, things)
+        if view.scene.clock - self.vanished_s > weighing.JUST_VANISHED_S:
+            self.surest = min(self.surest, surest_after(self.estimate, best))
+        is_surer = best.box and best.confidence > self.surest
+        self.estimate = replace(best, confidence=self.surest) if is_surer else best
 
     def _weigh_boxes(self, view: View) -> None:
         claimants = tuple(

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from stillthere.sources.pixels.keyframes import SAME_DETAIL, SAME_SHARE
+from stillthere.sources.pixels.masks import Mask
 from stillthere.sources.pixels.matching import SURE_ODDS, Judged, judge
 from stillthere.sources.pixels.moment import Moment
 from stillthere.sources.pixels.partition import TOUCHING_SHARE, Rival
@@ -19,6 +21,22 @@ if TYPE_CHECKING:
 CHECK_EVERY_S = 0.4
 SAME_IOU, NESTED_SHARE = 0.65, 0.8
 CLOSER_COSINE = 0.025
+
+
+def is_on_a_bystander(follower: Follower, moment: Moment, mask: Mask, twins: list[Mask]) -> bool:
+    """Whether the mask shows what stood there while the object was seen elsewhere.
+
+    Once a twin has moved, the object may have taken its place, and would look just the same.
+    """
+    return any(
+        keyframe.sameness(moment, mask) > SAME_DETAIL
+        and not any(
+            twin.box.iou(keyframe.where_now()) > 0.3
+            or keyframe.changed_share(moment, twin) > SAME_SHARE
+            for twin in twins
+        )
+        for keyframe in follower.keyframes.frames
+    )
 
 
 def undrifted(

@@ -10,7 +10,7 @@ from stillthere.core.boxes import Box
 from stillthere.core.polygons import Point
 from stillthere.core.sightings import Sighting
 from stillthere.sources.pixels import colours
-from stillthere.sources.pixels.drift import CHECK_EVERY_S, undrifted
+from stillthere.sources.pixels.drift import CHECK_EVERY_S, is_on_a_bystander, undrifted
 from stillthere.sources.pixels.evidence import chance
 from stillthere.sources.pixels.extent import WHOLE_SHARE, Extent
 from stillthere.sources.pixels.flow import PATCH, changed_share, shift_of
@@ -157,6 +157,11 @@ class Follower:
             if self.extent.visibility > WHOLE_SHARE and not self.is_minor and self.prior is None:
                 self.keyframes.offer(moment, self.box)
 
+    def let_go(self) -> None:
+        """Its mask is on something else, so what was lately learned is suspect."""
+        self.mask, self.identity.recent = None, []
+        self.memory.views = self.memory.first_only()
+
     def as_rival(self) -> Rival:
         return Rival(self.whole_mask, self.rested_s > SETTLED_S)
 
@@ -187,6 +192,9 @@ class Follower:
             self.mask = None
             return
         if not self.is_minor and self.prior is None:
+            if is_on_a_bystander(self, moment, best.mask, [rival.mask for rival in rivals]):
+                self.let_go()
+                return
             best = self._checked(moment, best, rivals)
         if best.proposal.is_shared:
             self.lineage *= math.exp(-SWAPS_A_SECOND * (moment.clock_s - self.segmented_s))

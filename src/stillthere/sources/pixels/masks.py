@@ -112,6 +112,9 @@ class Mask:
             pixels[part.y - y1 :, part.x - x1 :][:height, :width] |= part.pixels
         return Mask(x1, y1, pixels)
 
+    def without(self, other: Mask) -> Mask | None:
+        return Mask.tight(self.pixels & (other.within(self.box) < 0.5), self.x, self.y)
+
     def body_nearest(self, place: Mask) -> Mask:
         """The island that best covers the place, with those that make one compact thing with it."""
         islands = self.islands()

@@ -140,7 +140,7 @@ def are_one(moment: Moment, mask: Mask, agency: float, other: Candidate) -> bool
         return False
     if inner.iou(outer) > 0.6 or outer_agency <= 0.5 or inner_agency >= 0.2:
         return True
-    rest = Mask.tight(outer.pixels & (inner.within(outer.box) < 0.5), outer.x, outer.y) or outer
+    rest = outer.without(inner) or outer
     return colours.likeness(*(colours.colours_in(moment.image, m) for m in (inner, rest))) > 0.7
 
 

@@ -85,8 +85,7 @@ class Targets:
             self.followers[twin].is_minor, self.followers[twin].prior = True, None
             follower.has_twins = self.followers[twin].has_twins = True
         if follower.mask:
-            follower.identity.recent, follower.mask = [], None
-            follower.memory.views = follower.memory.first_only()
+            follower.let_go()
         if place:
             follower.extent = Extent.of(follower.shape.fitted(place))
         self.searches[target] = Search.begin(moment, follower, last_image, follower.box)

@@ -16,6 +16,8 @@ CARRIED_WIDTHS_PER_S, STOPPED_WIDTHS_PER_S = 0.25, 0.17
 """Apart, so that a slow drawer does not flicker between the two states."""
 SUREST = 0.985
 """Something can always happen out of sight that no explanation covers."""
+RECOVERY = 0.5
+"""The share of its doubt at an unseen hand-off that can go again."""
 
 
 def as_it_moves(held: Held, said: Estimate, holder: Thing | None) -> Estimate:
@@ -51,6 +53,12 @@ def concluded(
     candidates = tuple(sorted(chances.items(), key=lambda pair: -pair[1]))
     confidence = calibrated(support) if best.box else best.confidence
     return replace(best, confidence=confidence, candidates=candidates)
+
+
+def surest_after(before: Estimate, now: Estimate) -> float:
+    """Weight goes on flowing to a new holder by the rates alone, and that settles nothing."""
+    is_hand_off = before.holders and now.holders and before.holders[0] != now.holders[0]
+    return now.confidence + RECOVERY * (1 - now.confidence) if is_hand_off else 1.0
 
 
 def calibrated(support: float) -> float:
