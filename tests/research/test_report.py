@@ -39,7 +39,7 @@ def test_the_page_says_where_the_papers_order_does_not_come_out():
             iou = overall.get(entry.model, (entry.published or [50])[-1])
             scores[entry] = {column: {"iou": iou, "sem": 0.1} for column in COLUMNS}
             scores[entry] |= {"video_count": 9, "training": None, "snitch": None}
-        return report_text(scores, True).replace("\n", " ")
+        return report_text(scores, "`cater`").replace("\n", " ")
 
     assert page().count("order of models comes out") == 3
     assert "does not come out. Here Baseline LSTM is above Tracker (CSRT)." in page(lstm=72)

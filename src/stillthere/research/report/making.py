@@ -68,8 +68,9 @@ def make_report(plan: Plan, workers: int | None = None, progress: Progress = no_
         _most_carried(scores[compared[0]])[0],
         plan.folder / "side-by-side.mp4",
     )
+    detector = f"`{plan.detector.name}`" if plan.detector else "taught on the training split"
     with atomic_text(plan.folder / "report.md") as file:
-        file.write(report_text(scores, has_drawn_errors=not plan.perception))
+        file.write(report_text(scores, None if plan.perception else detector))
     return plan.folder / "report.md"
 
 

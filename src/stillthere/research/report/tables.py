@@ -39,9 +39,10 @@ _FIGURES = {
 }
 
 
-def report_text(scores: Scores, has_drawn_errors: bool) -> str:
+def report_text(scores: Scores, detector: str | None) -> str:
+    """`detector` says which one ran here, if the splits did not come with boxes."""
     parts = ["# The paper's tables and figures", _wrapped(_OPENING)]
-    parts += [_wrapped(_DRAWN_ERRORS)] * has_drawn_errors
+    parts += [_wrapped(f"The detector is {detector}. {_DRAWN_ERRORS}")] if detector else []
     for setting, heading in _HEADINGS.items():
         entries = table_entries(setting)
         parts += [f"## {heading}", _iou_table(entries, scores), _wrapped(_order(entries, scores))]
