@@ -120,14 +120,15 @@ def test_being_too_large_counts_more_against_a_return_than_while_following(momen
 
 def with_a_neighbour(across=0):
     image = picture(across)
-    cv2.circle(image, (140, 130), 28, (170, 80, 30), -1, cv2.LINE_AA)
+    cv2.circle(image, (150, 130), 28, (170, 80, 30), -1, cv2.LINE_AA)
     return image
 
 
 @pytest.fixture
 def neighboured(moment_of, follower):
     follower.keyframes.offer(moment_of(with_a_neighbour()), DOLL)
-    return follower, Mask.filling(Box(114, 104, 166, 156))
+    disc = cv2.circle(np.zeros((240, 480), np.uint8), (150, 130), 28, 1, -1)
+    return follower, Mask.tight(disc)
 
 
 def test_a_mask_that_has_slid_onto_what_stood_beside_it_is_found_out(moment_of, neighboured):

@@ -6,6 +6,7 @@ import pytest
 
 from stillthere import Box, Correction, State
 from stillthere.core.boxes import Size
+from stillthere.core.camera import CameraMotion
 from stillthere.core.estimates import Estimate
 from stillthere.core.polygons import area_of, corners_of, share_covered
 from stillthere.core.sightings import FrameSightings, Sighting
@@ -247,3 +248,17 @@ def test_a_doubtful_hand_off_stays_in_doubt_until_a_person_settles_it():
     assert 0.5 < last.confidence < 0.9
     told = Correction(BALL, len(story.frames) - 20, holder=POT)
     assert story.live([told])[-1].confidence > 0.95
+
+
+def test_a_slow_holder_is_carried_under_a_camera_that_has_shown_no_parallax():
+    story = covered_ball().wait(2).move({CUP: (30, 0)}, 1)
+    pan, shaken = 0.0, []
+    for frame in story.frames:
+        step = 5.0 if frame.index // 10 % 2 else -5.0
+        pan += step
+        boxes = ((each, each.box.moved(pan, 0)) for each in frame.sightings)
+        seen = tuple(replace(each, box=box, outline=corners_of(box)) for each, box in boxes)
+        shaken.append(replace(frame, sightings=seen, camera=CameraMotion(dx=step)))
+    story.frames = shaken
+    rows = story.live()
+    assert (rows[-25].state, rows[-10].state) == (State.CONTAINED, State.CARRIED)

@@ -107,7 +107,7 @@ def test_a_calm_result_has_no_doubts_whatever_its_detectors_scores():
 
 def test_a_near_tie_offers_both_holders(tmp_path):
     (doubt,) = shell_game().review()
-    assert (doubt.target, doubt.first_frame, doubt.last_frame) == ("ball", 20, 29)
+    assert (doubt.target, doubt.first_frame, doubt.last_frame) == ("ball", 15, 29)
     assert "either the right of three look-alikes (3), 60%, or the middle" in doubt.reason
     assert [answer.name for answer in doubt.answers] == ["3", "4"]
     assert saved(shell_game(), tmp_path).review() == [doubt]

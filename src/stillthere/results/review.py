@@ -12,6 +12,7 @@ from stillthere.results.descriptions import target_name
 from stillthere.results.odds import Answer, odds_at, recalled
 from stillthere.results.signs import (
     RECENT_S,
+    RUN_UP,
     Sign,
     signs_at_the_end,
     signs_between,
@@ -75,13 +76,13 @@ def review(result: Result) -> list[Doubt]:
     by_target: dict[str, list[_Run]] = defaultdict(list)
     for (target, kind), own in runs.items():
         by_target[target] += (r for r in own if r.last.time - r.start_s >= LEAST_S.get(kind, 0))
-    doubts = (_doubt(result, group) for own in by_target.values() for group in _grouped(own))
     judged = _judged(result)
     return sorted(
         (
-            d
-            for d in doubts
-            if not any(d.first_frame <= n <= d.last_frame for n in judged[d.target])
+            _doubt(result, group)
+            for target, own in by_target.items()
+            for group in _grouped(own)
+            if not any(_is_within(group, frame) for frame in judged[target])
         ),
         key=lambda doubt: (
             -doubt.severity,
@@ -140,6 +141,11 @@ def _grouped(runs: list[_Run]) -> list[list[_Run]]:
     return groups
 
 
+def _is_within(runs: Sequence[_Run], frame: int) -> bool:
+    first = min(run.last.frame if run.sign.kind == RUN_UP else run.first_frame for run in runs)
+    return first <= frame <= max(run.last.frame for run in runs)
+
+
 def _doubt(result: Result, runs: Sequence[_Run]) -> Doubt:
     ranked = sorted(runs, key=lambda run: -run.sign.severity)
     reasons: dict[str, str] = {}
@@ -155,7 +161,7 @@ def _doubt(result: Result, runs: Sequence[_Run]) -> Doubt:
         min(run.first_frame for run in runs),
         max(run.last.frame for run in runs),
         worst.frame,
-        "; ".join(list(reasons.values())[:MOST_REASONS]),
+        "; ".join([reason for reason in reasons.values() if reason][:MOST_REASONS]),
         round(ranked[0].sign.severity, 2),
         (*result.where(worst.target, worst.frame), *swaps),
     )

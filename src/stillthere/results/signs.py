@@ -27,10 +27,12 @@ MOSTLY_HIDDEN, PARTLY_HIDDEN = 0.5, 0.8
 JUMP_SIDES = 2.0
 RESIZE_FACTOR = 2.0
 RECENT_S = 0.5
-FLICKER_CHANGES = 4
+FLICKER_CHANGES, BLINK_S = 4, 0.2
 SWAP_IOU = 0.3
 SWAP_AREAS = 2.0
 """Targets whose areas differ by more than this factor are not taken for each other."""
+RUN_UP = "run-up"
+"""The rows before a doubt arose. They may be wrong already, but mending them does not settle it."""
 
 
 class Sign(NamedTuple):
@@ -103,16 +105,20 @@ def signs_in_motion(recent: deque[Row]) -> Iterator[Sign]:
             reason = f"its box {change} {large / small:.1f} times"
             yield Sign("resized", min(0.15 * large / small, 0.6), reason, oldest.frame)
     if row.holders and before.holders and row.holders[0] != before.holders[0]:
-        yield Sign("handed over", 0.3, "changed holders while hidden", before.frame)
+        yield Sign("handed over", 0.3, "changed holders while hidden", _hidden_since(recent))
+    if before.state.is_hidden and _confidence(row) < HIDDEN_SURE <= _confidence(before):
+        yield Sign(RUN_UP, 0.0, "", _hidden_since(recent))
     if row.state is not before.state:
         yield from _flicker(recent)
 
 
 def _flicker(recent: deque[Row]) -> Iterator[Sign]:
-    """Many changes of state in a moment, or a state that lasted for one frame."""
+    """Many changes of state in a moment, or a state that hardly lasted."""
     changes = [now for before, now in pairwise(recent) if before.state is not now.state]
     if len(changes) < FLICKER_CHANGES:
-        is_blink = len(recent) > 2 and recent[-3].state is recent[-1].state
+        is_blink = len(changes) > 1 and (
+            changes[-2] is recent[-2] or round(recent[-1].time - changes[-2].time, 4) < BLINK_S
+        )
         changes = changes[-2:] if is_blink else []
     if changes:
         states = sorted({each.state.value for each in changes})
@@ -124,8 +130,13 @@ def _flicker(recent: deque[Row]) -> Iterator[Sign]:
 def signs_at_the_end(recent: deque[Row]) -> Iterator[Sign]:
     """One look at the end checks a whole absence that no reappearance has checked."""
     if recent[-1].state.is_hidden:
-        since = next(row.frame for row in recent if row.state.is_hidden)
-        yield Sign("unseen", 0.2, "not seen again, so nothing confirms where it is", since)
+        reason = "not seen again, so nothing confirms where it is"
+        yield Sign("unseen", 0.2, reason, _hidden_since(recent))
+
+
+def _hidden_since(recent: deque[Row]) -> int:
+    """A change of mind comes late, so the hidden rows just before it are in doubt too."""
+    return next((row.frame for row in recent if row.state.is_hidden), recent[-1].frame)
 
 
 def _jump(recent: deque[Row], box: Box, last: Box) -> Iterator[Sign]:
@@ -146,7 +157,8 @@ def _jump(recent: deque[Row], box: Box, last: Box) -> Iterator[Sign]:
         reason = f"came out {step:.0f} px from where it was believed to be"
         yield Sign("jumped", severity, reason, recent[0].frame)
     elif earlier or row.state is not before.state:
-        yield Sign("jumped", severity, f"jumped {step:.0f} px", before.frame)
+        since = _hidden_since(recent) if before.state.is_hidden else before.frame
+        yield Sign("jumped", severity, f"jumped {step:.0f} px", since)
 
 
 def signs_between(rows: Sequence[Row]) -> Iterator[tuple[str, Sign]]:

@@ -97,6 +97,9 @@ class Scene:
             if not has_only_boxes:
                 track.mender = None
                 track.see(sighting, clock, frame.size)
+                camera_px = self.slip(sighting.box) / CAMERA_SLIP
+                if sighting.speed is not None and camera_px > 1:
+                    track.learn_parallax(sighting.speed * self.step_s, camera_px, self.step_s)
             elif track.mender is None or track.seen_at < since:
                 self._see_anew(track, sighting, expected.get(object_id), _touches(sighting, seen))
             elif sighting.box == track.box:

@@ -19,6 +19,8 @@ REST_SAMPLES = 60
 TRAIL_SAMPLES = 64
 CAMERA_SLIP = 0.3
 """The share of the camera's motion that parallax may leave unexplained."""
+LEAST_PARALLAX, MOST_PARALLAX = 0.05, 0.5
+PARALLAX_FALLS_S, PARALLAX_RISES_S = 0.7, 4.0
 WELL_IN_VIEW = 0.8
 INSTANT_S = 0.07
 LATELY_S = 0.085
@@ -79,6 +81,8 @@ class Track:
     wavers: int = 0
     mender: Mender | None = None
     """Where the source has only boxes."""
+    parallax: float = MOST_PARALLAX
+    """The share of the camera's motion that may pass for this thing's own."""
 
     @property
     def is_noisy(self) -> bool:
@@ -96,6 +100,12 @@ class Track:
 
     def has_rested_for(self, seconds: float, step_s: float) -> bool:
         return self.mender is not None and self.mender.rested * step_s > seconds
+
+    def learn_parallax(self, own_px: float, camera_px: float, step_s: float) -> None:
+        """A camera that only turns leaves a still thing no motion, and then a slow one shows."""
+        shown = min(max(2 * own_px / camera_px, LEAST_PARALLAX), MOST_PARALLAX)
+        memory_s = PARALLAX_FALLS_S if shown < self.parallax else PARALLAX_RISES_S
+        self.parallax += min(step_s / memory_s, 1.0) * (shown - self.parallax)
 
     def follow_camera(self, camera: CameraMotion, zoom: float) -> None:
         x1, y1, x2, y2 = self.box

@@ -127,6 +127,7 @@ def things_in(view: View, but: int) -> dict[int, Thing]:
             if speed is None:
                 speed = hypot(*track.travel(INSTANT_S).velocity)
             else:
-                speed = max(speed - 0.5 / CAMERA_SLIP * scene.slip(seen.box) / scene.step_s, 0.0)
+                camera_speed = scene.slip(seen.box) / CAMERA_SLIP / scene.step_s
+                speed = max(speed - track.parallax * camera_speed, 0.0)
             things[object_id] = Thing(seen, track, outline, max(area_of(outline), 1.0), speed)
     return things
