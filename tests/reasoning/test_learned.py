@@ -155,15 +155,19 @@ def test_a_holder_that_a_person_names_carries_the_box():
 def test_rows_are_filled_as_objects_appear():
     seating = rows.Seating(target=5)
     assert seating.seat([seen(9)]) == {1: seen(9)}
-    assert seating.seat([seen(2), seen(5)]) == {0: seen(5), 2: seen(2)}
-    assert seating.seat([seen(1), seen(2), seen(9)]) == {1: seen(9), 2: seen(2), 3: seen(1)}
+    assert seating.seat([seen(2, 20), seen(5)]) == {0: seen(5), 2: seen(2, 20)}
+    assert seating.seat([seen(1, 40), seen(2, 20), seen(9, 60)]) == {
+        1: seen(9, 60),
+        2: seen(2, 20),
+        3: seen(1, 40),
+    }
 
 
 def test_a_sixteenth_object_takes_the_row_that_is_longest_unseen():
     seating = rows.Seating(target=0)
     assert len(seating.seat([seen(number) for number in range(20)])) == 15
     seating.seat([seen(number) for number in range(1, 15) if number != 7])
-    assert seating.seat([seen(30)]) == {7: seen(30)}
+    assert seating.seat([seen(30, 50)]) == {7: seen(30, 50)}
 
 
 def test_a_row_is_shares_of_the_picture_and_zero_while_unseen():
@@ -248,3 +252,13 @@ def test_an_object_that_comes_back_under_a_new_id_keeps_the_row_of_its_class():
     seating.seat([cone, cube])
     again, second = replace(cone, id=7), replace(cube, id=8)
     assert seating.seat([cube, again, second]) == {1: again, 2: cube, 3: second}
+
+
+def test_an_object_that_changes_its_id_and_class_keeps_its_row():
+    medium, other = seen(2, 50, "medium_gray_cone_rubber"), seen(3, 100, "small_red_cube_metal")
+    large = seen(9, 52, "large_gray_cone_rubber")
+    seating = rows.Seating(target=1)
+    seating.seat([medium, other])
+    assert seating.seat([other, large]) == {1: large, 2: other}
+    assert seating.seat([other, medium]) == {1: medium, 2: other}
+    assert seating.seat([other, medium, large]) == {1: medium, 2: other, 3: large}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from stillthere.core.boxes import Box
 from stillthere.core.sightings import FrameSightings, Sighting
 from stillthere.formats.cater_classes import KINDS
 from stillthere.reasoning.learned.architectures import ROWS
@@ -17,6 +18,7 @@ Seats = dict[int, Sighting]
 Table = NDArray[np.float32]
 """Frames x rows x (x1, y1, x2, y2, visible, is-cone). Edges are shares of the picture's sides."""
 
+SAME_PLACE_IOU = 0.3
 _CLASS_IDS = {kind.name: class_id for class_id, kind in enumerate(KINDS)}
 
 
@@ -24,7 +26,8 @@ _CLASS_IDS = {kind.name: class_id for class_id, kind in enumerate(KINDS)}
 class Seating:
     """A new object takes the row of an unseen one of its class, as the paper's rows go by class.
 
-    Otherwise it takes the next free row, and after that the row that is longest unseen.
+    Otherwise it takes the next free row, and after that the row that is longest unseen. One that
+    turns up just where another vanishes is that one, misnamed, and gets its row.
     """
 
     target: int
@@ -32,8 +35,11 @@ class Seating:
     """By id, with the longest unseen first."""
     labels: dict[int, str | None] = field(default_factory=dict)
     """By row."""
+    last_boxes: dict[int, Box] = field(default_factory=dict)
+    """By id, on the frame before."""
 
     def seat(self, sightings: Sequence[Sighting]) -> Seats:
+        self._pass_on_rows([seen for seen in sightings if seen.id != self.target])
         seats, newcomers = {}, []
         for seen in sightings:
             if seen.id == self.target:
@@ -56,6 +62,18 @@ class Seating:
             self.rows[seen.id], seats[row] = row, seen
         self.labels |= {row: seen.label for row, seen in seats.items()}
         return seats
+
+    def _pass_on_rows(self, sightings: Sequence[Sighting]) -> None:
+        before, self.last_boxes = self.last_boxes, {seen.id: seen.box for seen in sightings}
+        gone = [key for key in before if key not in self.last_boxes and key in self.rows]
+        for seen in (seen for seen in sightings if gone and seen.id not in before):
+            fit, old = max((before[key].iou(seen.box), key) for key in gone)
+            if fit > SAME_PLACE_IOU:
+                gone.remove(old)
+                row = self.rows.pop(old)
+                if seen.id in self.rows:
+                    self.rows[old] = self.rows[seen.id]
+                self.rows[seen.id] = row
 
 
 def seated_by_class(frames: Sequence[Sequence[Sighting]], target: int) -> list[Seats]:

@@ -57,6 +57,7 @@ class Runner:
         return {
             "rows": [list(seat) for seat in self._seating.rows.items()],
             "labels": [list(seat) for seat in self._seating.labels.items()],
+            "boxes": [[key, *box] for key, box in self._seating.last_boxes.items()],
             "memory": [part.tolist() for part in self._memory],
             "kept_at_s": self._kept_at_s,
         }
@@ -64,6 +65,7 @@ class Runner:
     def restore(self, snapshot: Snapshot) -> None:
         self._seating.rows = dict(snapshot["rows"])
         self._seating.labels = dict(snapshot.get("labels", ()))
+        self._seating.last_boxes = {key: Box(*box) for key, *box in snapshot.get("boxes", ())}
         self._memory = tuple(np.array(part, np.float32) for part in snapshot["memory"])
         self._kept_at_s = snapshot["kept_at_s"]
 
