@@ -18,8 +18,8 @@ from stillthere.research.cater_detector.training import cached_pictures, train
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pictures", type=int, default=4000)
-    parser.add_argument("--minutes", type=float, default=24, help="CPU time, rendering apart")
+    parser.add_argument("--pictures", type=int, default=9000)
+    parser.add_argument("--minutes", type=float, default=55, help="CPU time, rendering apart")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
     parser.add_argument("--work", type=Path, default=Path("out/cater"), help="for what is cached")
     parser.add_argument("--output", type=Path, default=SHIPPED["cater"])

@@ -19,6 +19,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolutions, self.norms = nn.ModuleList(), nn.ModuleList()
+        self._has_bfloat16 = torch.cpu._is_avx512_bf16_supported()  # Elsewhere it is slower.
         width = cater.INPUTS
         for layer in LAYERS:
             shape = (layer.kernel, layer.stride, layer.padding, layer.dilation)
@@ -32,14 +33,16 @@ class Network(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Channels come last, in and out."""
         values, made = inputs.permute(0, 3, 1, 2), dict[str, Tensor]()
-        for layer, convolution, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
-            values = norm(convolution(values))
-            if layer.doubles:
-                values = F.interpolate(values, scale_factor=2.0)
-            if layer.adds:
-                values = values + made[layer.adds]
-            values = made[layer.name] = F.relu(values, inplace=True)
-        return self.head(values).permute(0, 2, 3, 1)
+        parts = zip(LAYERS, self.convolutions, self.norms, strict=True)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.training and self._has_bfloat16):
+            for layer, convolution, norm in parts:
+                values = norm(convolution(values))
+                if layer.doubles:
+                    values = F.interpolate(values, scale_factor=2.0)
+                if layer.adds:
+                    values = values + made[layer.adds]
+                values = made[layer.name] = F.relu(values, inplace=True)
+        return self.head(values.float()).permute(0, 2, 3, 1)
 
     def detector(self) -> CaterDetector:
         """With each normalisation folded into its convolution."""
@@ -80,6 +83,11 @@ def losses(outputs: Tensor, batch: Batch) -> dict[str, Tensor]:
     misses = F.binary_cross_entropy_with_logits(outputs[:, 0], wanted, reduction="none")
     misses = misses * (outputs[:, 0].sigmoid() - wanted).abs()
 
+    # IoU forgives a large box a pixel, but what it carries is small and moves by that pixel too.
+    nearness = 1 / (reaches.detach() + cater.STRIDE / 2) ** 2
+    says = shown[:, None] * nearness
+    gaps = F.smooth_l1_loss(boxes, cut, reduction="none", beta=0.25).add(1).log()
+
     named = torch.zeros(())
     traits = torch.from_numpy(cater.TRAITS)[class_ids]
     for (columns, weight), trait in zip(
@@ -90,5 +98,6 @@ def losses(outputs: Tensor, batch: Batch) -> dict[str, Tensor]:
     return {
         "score": 2 * (misses * worth).sum() / total,
         "box": 2.5 * (-overlaps.log() * shown).sum() / total,
+        "edges": 1.5 * (gaps * says).sum() / says.sum().clamp(min=1e-6),
         "class": named / total,
     }

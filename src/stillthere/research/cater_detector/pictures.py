@@ -28,7 +28,7 @@ _LIKE_THE_SNITCH = [
     for kind in _PLAIN
     if kind.size == "small" and kind.color in ("yellow", "brown") and kind.material == "metal"
 ]
-_BUILT_IN_SHARE = 0.15
+_BUILT_IN_SHARE = 0.25
 """These are drawn as `simulate` draws them, so that the detector serves there too."""
 
 

@@ -19,7 +19,7 @@ from stillthere.research.cater_detector.network import Network, losses
 from stillthere.research.cater_detector.pictures import Picture, random_picture
 from stillthere.simulation.cater import Part
 
-PICTURES_VERSION = 1
+PICTURES_VERSION = 2
 """Goes up whenever a number would give another picture."""
 _CHECKPOINT = ("cater-checkpoint", 1)
 _SHARD = 100
