@@ -146,6 +146,36 @@ def test_look_alikes_keep_their_ids_through_a_total_overlap(turn_back):
     assert group.box_of(8).iou(near) > 0.8
 
 
+def group_of(*boxes):
+    first, masks = moment_of(picture(*((box, RED) for box in boxes))), map(Mask.filling, boxes)
+    backdrop = Backdrop.learn(lab := small_lab(first, 0.5), 0.5, taken_by([], first, lab))
+    looks = Looks([Portrait.of(first.image, Mask.filling(boxes[0]))])
+    group = Group(looks, backdrop, Finder(), aspect=looks.mean.aspect)
+    for cup_id, mask in enumerate(masks, 1):
+        group.add(cup_id, mask)
+    return group
+
+
+THREE_CUPS = [Box(x, 150, x + 50, 230) for x in (60, 180, 300)]
+
+
+def test_a_look_alike_that_turns_up_beside_a_hidden_member_is_that_member():
+    group, beside = group_of(*THREE_CUPS), THREE_CUPS[2].moved(60, 0)
+    group.missed_s[2] = 0.5
+    group.take_in(Mask.filling(beside), lambda mask: 9)
+    assert group.ids == [1, 2, 3]
+    assert group.shows(3) and group.box_of(3).iou(beside) > 0.9
+    group.take_in(Mask.filling(beside.moved(80, 0)), lambda mask: 9)
+    assert group.ids == [1, 2, 3, 9]
+
+
+def test_a_member_that_is_away_does_not_hold_back_the_doubt_about_two_others():
+    group = group_of(*THREE_CUPS)
+    group.missed_s[2] = 0.5
+    group.accounts[0].members[:2, :2] = [[0.6, 0.4], [0.4, 0.6]]
+    assert [seen.might_be for seen in group.sightings()] == [((2, 0.4),), ((1, 0.4),)]
+
+
 def after(*pictures):
     watch = ShotWatch()
     return [watch.measure(Pyramid(image)) for image in pictures][-1]

@@ -30,10 +30,13 @@ TOP_SPEED = 22.0
 ABSENT_SHARE = 0.2
 STRAYS = 0.5
 """In heights: how far a hidden member is from its place by the time that SAM outlines it."""
+RETURNS_WITHIN = 1.5
+"""Heights from where it was believed to be."""
 PATIENCE_S = 0.12
 """A member stays present through a flick of the hand that is no longer than this."""
 COAST_S = 0.35
 """For this long a member that vanished goes on by its own motion, and then with its cover."""
+LONGEST_WAIT_S = 1.5
 FINDER_EVERY_S = 0.2
 FIRST_PORTRAIT_S = 0.8
 PORTRAIT_EVERY_S = 4.0
@@ -187,8 +190,7 @@ class Group:
         return places * self.backdrop.shrink
 
     def add(self, member_id: int, mask: Mask) -> None:
-        box, count = mask.box, len(self.ids)
-        place = np.array([box.center_x, box.y2, box.height]) * self.backdrop.shrink
+        place, count = self._place_of(mask.box), len(self.ids)
         self.ids.append(member_id)
         self.place_of.append(count)
         self.places = np.vstack([self.places, place])
@@ -211,8 +213,25 @@ class Group:
         height = float(np.median(self.places[:, 2]))
         unclaimed = evidence.member * (1 - taken)
         for mask in self.finder.find(moment, model, unclaimed, self.backdrop.shrink, height):
-            if all(self._box(place).iou(mask.box) < 0.5 for place in self.place_of):
-                self.add(name(mask), mask)
+            seated = (place for place in self.place_of if self._present()[place])
+            if all(self._box(place).iou(mask.box) < 0.5 for place in seated):
+                self.take_in(mask, name)
+
+    def take_in(self, mask: Mask, name: NameMask) -> None:
+        """What turns up beside the hiding place of a member is that member, and no new one."""
+        place = self._place_of(mask.box)
+        away = np.linalg.norm((self.places - place)[:, :2], axis=1) / self.places[:, 2]
+        missing = np.flatnonzero(~self._present() & (away < RETURNS_WITHIN))
+        if not missing.size:
+            self.add(name(mask), mask)
+            return
+        own = missing[away[missing].argmin()]
+        self.places[own], self.shares[own], self.missed_s[own] = place, (1, 0), 0
+        for account in self.accounts:
+            account.velocities[own] = 0
+
+    def _place_of(self, box: Box) -> Pixels:
+        return np.array([box.center_x, box.y2, box.height]) * self.backdrop.shrink
 
     def _portray(self, moment: Moment, model: Portrait) -> None:
         """Have the model outline a member that stands clear, so that the looks stay current."""
@@ -235,7 +254,9 @@ class Group:
         chances = identity.mixture(self.accounts).members[:, self.place_of]
         mixed = (chances > 0.01) & ~np.eye(len(self.ids), dtype=bool)
         together = overlaps(self.places[self.place_of], self.aspect) > 0.15
-        if not mixed.any() or (mixed & together).any() or not self._present().all():
+        # One that has left the picture must not keep the others' doubt from being told.
+        awaited = (~self._present() & (self.missed_s < LONGEST_WAIT_S))[self.place_of]
+        if not mixed.any() or (mixed & (together | awaited | awaited[:, None])).any():
             return {}
         certain = np.eye(len(self.ids))[self.place_of]
         self.accounts = [Account(a.probability, a.velocities, certain) for a in self.accounts]
