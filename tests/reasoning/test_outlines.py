@@ -262,3 +262,11 @@ def test_a_slow_holder_is_carried_under_a_camera_that_has_shown_no_parallax():
     story.frames = shaken
     rows = story.live()
     assert (rows[-25].state, rows[-10].state) == (State.CONTAINED, State.CARRIED)
+
+
+@pytest.mark.parametrize(("weak_s", "least", "most"), [(0.05, 0.9, 1.0), (1.0, 0.5, 0.65)])
+def test_it_is_no_surer_in_hiding_than_it_lately_was_in_view(weak_s, least, most):
+    story = Story().show(BALL, 300, 400).wait(0.5).show(BALL, 300, 400, score=0.6).wait(weak_s)
+    last = story.hide(BALL).show(CUP, 300, 360).wait(1).live()[-1]
+    assert last.holders == (CUP,)
+    assert least < last.confidence < most

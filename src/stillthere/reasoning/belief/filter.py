@@ -190,6 +190,7 @@ class Filter:
         belief = Belief(object_id, rolls, last_box=track.box, serials=len(rolls))
         if self.scene.has_outlines:
             belief.is_holder = object_id not in self.targets
+            belief.surest = 1.0 if belief.is_holder else track.sureness
             belief.was_moving, belief.sank = last_move(track)
             belief.clear_box, belief.vanished_s = last_clear_box(track), self.scene.clock
         return belief

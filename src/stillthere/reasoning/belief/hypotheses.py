@@ -75,7 +75,7 @@ class Belief:
     denied: tuple[int, ...] = ()
     """What a person has said it is not in."""
     surest: float = 1.0
-    """The confidence that doubtful hand-offs have left it, until a sighting or a correction."""
+    """The confidence that a weak last view and doubtful hand-offs have left it."""
 
     @property
     def trust(self) -> float:

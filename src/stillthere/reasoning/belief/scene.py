@@ -97,6 +97,7 @@ class Scene:
             if not has_only_boxes:
                 track.mender = None
                 track.see(sighting, clock, frame.size)
+                track.note_score(sighting.score, self.step_s)
                 camera_px = self.slip(sighting.box) / CAMERA_SLIP
                 if sighting.speed is not None and camera_px > 1:
                     track.learn_parallax(sighting.speed * self.step_s, camera_px, self.step_s)

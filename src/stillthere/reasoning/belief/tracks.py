@@ -83,6 +83,8 @@ class Track:
     """Where the source has only boxes."""
     parallax: float = MOST_PARALLAX
     """The share of the camera's motion that may pass for this thing's own."""
+    sureness: float = 1.0
+    """Its score, but slow to fall: the last slivers of anything score low."""
 
     @property
     def is_noisy(self) -> bool:
@@ -106,6 +108,10 @@ class Track:
         shown = min(max(2 * own_px / camera_px, LEAST_PARALLAX), MOST_PARALLAX)
         memory_s = PARALLAX_FALLS_S if shown < self.parallax else PARALLAX_RISES_S
         self.parallax += min(step_s / memory_s, 1.0) * (shown - self.parallax)
+
+    def note_score(self, score: float, step_s: float) -> None:
+        self.sureness += min(step_s / MOMENT_S, 1.0) * (score - self.sureness)
+        self.sureness = max(self.sureness, score)
 
     def follow_camera(self, camera: CameraMotion, zoom: float) -> None:
         x1, y1, x2, y2 = self.box
