@@ -14,10 +14,9 @@ import cv2
 import numpy as np
 
 from stillthere.core.box_arrays import Flags, centres, sides
-from stillthere.core.errors import ModelError
 from stillthere.core.frames import Image
 from stillthere.detection.equations import Floats
-from stillthere.pretrained.dino import Dino
+from stillthere.pretrained.dino import open_dino
 from stillthere.pretrained.weights import Weights, locate
 
 MODEL = "facebook/dinov2-small"
@@ -29,13 +28,7 @@ MOST_SAMPLES = 800
 
 class Encoder:
     def __init__(self, weights: Weights) -> None:
-        try:
-            self._model = Dino(weights, GRID)
-        except Exception as error:  # safetensors and ONNX Runtime share no base class
-            raise ModelError(
-                f"cannot load the model in {weights.folder}: {error}\n"
-                "If its files are damaged, delete them and fetch them again."
-            ) from error
+        self._model = open_dino(weights, GRID)
         self._width = 2 * weights.config()["hidden_size"]
 
     def __call__(self, image: Image, boxes: Floats) -> Floats:

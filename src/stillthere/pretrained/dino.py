@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from safetensors import safe_open
 
+from stillthere.core.errors import ModelError
 from stillthere.pretrained.graphs import INPUT, Floats
 from stillthere.pretrained.layers import MEAN, SPREAD, Affine, Layers, enlarged
 from stillthere.pretrained.weights import Weights
@@ -32,6 +33,16 @@ class Dino:
         patches = ((crop - MEAN) / SPREAD).reshape(grid, patch, grid, patch, 3)
         rows = patches.transpose(0, 2, 4, 1, 3).reshape(1, grid * grid, -1)
         return self._run(rows)[0][0]
+
+
+def open_dino(weights: Weights, grid: int) -> Dino:
+    try:
+        return Dino(weights, grid)
+    except Exception as error:  # safetensors and ONNX Runtime share no base class
+        raise ModelError(
+            f"cannot load the model in {weights.folder}: {error}\n"
+            "If its files are damaged, delete them and fetch them again."
+        ) from error
 
 
 def _embedded(net: Layers, grid: int) -> str:

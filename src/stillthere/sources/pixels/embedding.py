@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from stillthere.core.boxes import Box
-from stillthere.core.errors import ModelError
-from stillthere.pretrained.dino import Dino
+from stillthere.pretrained.dino import open_dino
 from stillthere.pretrained.weights import Weights, locate
 from stillthere.sources.pixels.masks import Mask, Pixels, crop
 
@@ -37,13 +36,7 @@ class Patches:
 
 class Embedder:
     def __init__(self, weights: Weights) -> None:
-        try:
-            self._model = Dino(weights, GRID)
-        except Exception as error:  # safetensors and ONNX Runtime share no base class
-            raise ModelError(
-                f"cannot load the model in {weights.folder}: {error}\n"
-                "If its files are damaged, delete them and fetch them again."
-            ) from error
+        self._model = open_dino(weights, GRID)
         # A thing that was judged in a survey is shown again when it is taken up.
         self._tokens = lru_cache(KEPT_CROPS)(self._embedded)
 
