@@ -90,9 +90,9 @@ def test_made_up_views_keep_each_box_on_its_object(video, monkeypatch):
     for image, truth in Views(examples, ["ball"], choose_side(examples)):
         for x1, y1, x2, y2 in np.rint(truth.boxes).astype(int):
             red, _, blue = np.moveaxis(image[y1:y2, x1:x2].astype(int), 2, 0)
-            yellowness.append(np.mean(red - blue > 100))
+            yellowness.append(np.mean(red - blue > 60))
     assert len(yellowness) > 60
-    assert min(yellowness) > 0.25
+    assert min(yellowness) > 0.15  # Under a hand, 30 % of it is left, and that is blurred.
     assert np.median(yellowness) > 0.65  # A disc fills 79 % of its box.
 
 

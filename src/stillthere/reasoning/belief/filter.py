@@ -114,6 +114,8 @@ class Filter:
     ) -> dict[int, int]:
         """The filter's ids for the sightings, where they are not the source's."""
         vouched = [c.target for c in told] + list(self.impostors)
+        if not self.scene.errs:  # Exact boxes have exact ids: what turns back at another bounced.
+            vouched += self.targets
         lasts = observer.lasts if observer else None
         lineup = Lineup(seen, self.scene, self.beliefs, self.targets, vouched, lasts)
         return {name: own for name, own in self.continuity.own_ids(lineup).items() if name != own}

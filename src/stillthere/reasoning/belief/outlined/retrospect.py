@@ -100,8 +100,7 @@ def steadied(rows: list[Estimates], frames: Sequence[FrameSightings]) -> list[Es
     for target in rows[0] if rows else ():
         column = [row[target] for row in rows]
         for at, own in enumerate(column):
-            holder = frames[at].find(own.holders[0]) if own.state in _HELD and own.holders else None
-            if holder and holder.outline:
+            if own.state in _HELD and own.holders and frames[at].find(own.holders[0]):
                 first = bisect_left(clock, clock[at] - STEADY_S)
                 near = column[first : bisect_right(clock, clock[at] + STEADY_S)]
                 states = [e.state for e in near if e.state in _HELD and e.holders == own.holders]
